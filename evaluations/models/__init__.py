@@ -1,0 +1,28 @@
+from evaluations.models import accounts, assistants, mining, releases, reviews, workspaces  # noqa: F401
+from evaluations.models.benchmarks import SAMPLE_SLUG, Benchmark, Membership, Role, Tool
+from evaluations.models.runs import LogChunk, Run, Step, StoredOutcome, Worker
+from evaluations.models.storage import Asset, AssetChunk, Pack, Store
+from evaluations.models.submissions import ReportedScore, Submission
+from evaluations.models.tasks import Task, Validation, Version
+
+__all__ = [
+    "SAMPLE_SLUG",
+    "Asset",
+    "AssetChunk",
+    "Benchmark",
+    "LogChunk",
+    "Membership",
+    "Pack",
+    "ReportedScore",
+    "Role",
+    "Run",
+    "Step",
+    "Store",
+    "StoredOutcome",
+    "Submission",
+    "Task",
+    "Tool",
+    "Validation",
+    "Version",
+    "Worker",
+]

@@ -1,0 +1,1 @@
+"""Invitations, sign-in links and API tokens."""

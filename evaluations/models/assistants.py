@@ -1,0 +1,1 @@
+"""Assistants that run by themselves."""

@@ -1,0 +1,83 @@
+"""Benchmarks, who may use them, and the tools that they compare."""
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from evaluations.models.fields import AnyTextField
+
+SAMPLE_SLUG = "sample"
+
+
+class Benchmark(models.Model):
+    slug = models.SlugField(max_length=80, unique=True)
+    name = models.CharField(max_length=200)
+    description = AnyTextField(blank=True)
+    public = models.BooleanField(default=False)
+    config = AnyTextField(blank=True, help_text="The text of benchmark.toml.")
+    config_folder = models.TextField(
+        blank=True, editable=False, help_text="Where the config's relative paths start."
+    )
+    lenient = models.BooleanField(
+        default=False, editable=False, help_text='The config says apply = "lenient".'
+    )
+    bundled = models.BooleanField(
+        default=False, editable=False, help_text="Holds Goldrun's sample tasks alone."
+    )
+    revision = models.PositiveBigIntegerField(
+        default=0, editable=False, help_text="Rises whenever a leaderboard may have changed."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("benchmark", args=[self.slug])
+
+    @classmethod
+    def touch(cls, pk: int) -> None:
+        """Note that results changed. Call it last in a transaction: it locks a row that many share."""
+        cls.objects.filter(pk=pk).update(revision=models.F("revision") + 1)
+
+
+class Role(models.IntegerChoices):
+    VIEWER = 1
+    EVALUATOR = 2
+    MAINTAINER = 3
+
+
+class Membership(models.Model):
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.PositiveSmallIntegerField(choices=Role.choices)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "user"], name="one_role_per_benchmark")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.benchmark}"
+
+
+class Tool(models.Model):
+    """An assistant with its model and version: one leaderboard row."""
+
+    name = models.CharField(max_length=200, unique=True)
+    model = models.CharField(max_length=200, blank=True)
+    version = models.CharField(max_length=100, blank=True)
+    mode = models.CharField(max_length=100, blank=True)
+    cutoff = models.DateField("model's cut-off date", null=True, blank=True)
+    web_access = models.BooleanField(null=True, blank=True, help_text="As declared by whoever ran it.")
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name

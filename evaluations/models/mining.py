@@ -1,0 +1,1 @@
+"""Tasks found in a repository's history."""

@@ -1,0 +1,1 @@
+"""Leaderboards that never change."""

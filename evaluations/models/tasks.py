@@ -1,0 +1,127 @@
+"""Tasks, their unchanging versions, and what validating each version found."""
+
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+
+from evaluations.models.benchmarks import Benchmark
+from evaluations.models.fields import AnyJSONField, AnyTextField
+from evaluations.models.storage import Store
+from evaluations.recipes.recipe import Recipe
+from evaluations.task_types import TASK_TYPES
+from evaluations.task_types.base import Content, TaskType
+from evaluations.verdicts import Findings
+
+
+class Task(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending", "Not validated yet"
+        READY = "ready"
+        QUARANTINED = "quarantined"
+        LISTED = "listed", "Known from reported scores only"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="tasks")
+    key = models.CharField(max_length=300)
+    task_type = models.CharField(max_length=30)
+    state = models.CharField(max_length=20, choices=State.choices, default=State.PENDING)
+    title = AnyTextField(blank=True)
+    version = models.ForeignKey("Version", models.SET_NULL, null=True, blank=True, related_name="+")
+    validation = models.ForeignKey("Validation", models.SET_NULL, null=True, blank=True, related_name="+")
+    manual_review = models.BooleanField(
+        default=False, help_text="A person reads the log and gives the verdict."
+    )
+
+    repo = models.CharField(max_length=300, blank=True)
+    task_num = models.PositiveBigIntegerField(null=True, blank=True)
+    date = models.DateField(null=True, blank=True)
+    language = models.CharField(max_length=50, blank=True)
+    difficulty = models.CharField(max_length=50, blank=True)
+    category = models.CharField(max_length=100, blank=True)
+    tags = AnyJSONField(default=list, blank=True)
+    subset = models.CharField(max_length=200, blank=True)
+    chain = models.CharField(max_length=300, blank=True)
+    position = models.PositiveIntegerField(default=0)
+    gold_lines = models.PositiveIntegerField(null=True, blank=True, help_text="Lines left to add or remove.")
+    gold_files = models.PositiveIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["benchmark", "key", "task_type"], name="one_task_per_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.key} ({self.task_type})"
+
+    def get_absolute_url(self) -> str:
+        return reverse("task", args=[self.pk])
+
+    @property
+    def type(self) -> TaskType:
+        return TASK_TYPES[self.task_type]
+
+
+class Version(models.Model):
+    """A task's content. It never changes: importing something different adds a version."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    store = models.ForeignKey(Store, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64, help_text="Of all the content.")
+    question_digest = models.CharField(max_length=64, help_text="Of the start tree and the prompt.")
+    prompt = AnyTextField(blank=True)
+    start_tree = models.CharField(max_length=64)
+    gold_tree = models.CharField(max_length=64, blank=True)
+    tests_tree = models.CharField(max_length=64, blank=True)
+    base_tree = models.CharField(max_length=64, blank=True)
+    trees = models.JSONField(default=dict, blank=True)
+    recipe = AnyJSONField()
+    data = AnyJSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "number"], name="one_version_per_number")]
+
+    def __str__(self) -> str:
+        return f"{self.task}, version {self.number}"
+
+    @cached_property
+    def content(self) -> Content:
+        return Content(
+            start_tree=self.start_tree,
+            prompt=self.prompt,
+            recipe=Recipe.from_json(self.recipe),
+            gold_tree=self.gold_tree,
+            tests_tree=self.tests_tree,
+            base_tree=self.base_tree,
+            data=self.data,
+            trees=self.trees,
+        )
+
+
+class Validation(models.Model):
+    """One round of baseline and gold runs, which are its `runs` of the kind "reference"."""
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        READY = "ready"
+        QUARANTINED = "quarantined"
+        FAILED = "failed", "Could not be run"
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="validations")
+    state = models.CharField(max_length=20, choices=State.choices, default=State.RUNNING)
+    reason = AnyTextField(blank=True)
+    stored_findings = AnyJSONField(default=dict, blank=True)
+    gold_run = models.ForeignKey("Run", models.SET_NULL, null=True, blank=True, related_name="+")
+    baseline_run = models.ForeignKey("Run", models.SET_NULL, null=True, blank=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"Validation {self.pk}"
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings.from_json(self.stored_findings)

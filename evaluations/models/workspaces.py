@@ -1,0 +1,1 @@
+"""An evaluator's work in progress."""

@@ -1,0 +1,1 @@
+"""How a repository is installed, built and tested."""

@@ -1,0 +1,27 @@
+"""Named plug-ins, imported when first used so that commands start quickly."""
+
+from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Registry(Mapping[str, T]):
+    """Maps a name to the object at "package.module" or "package.module:attribute"."""
+
+    def __init__(self, **paths: str) -> None:
+        self._paths = paths
+
+    def __getitem__(self, name: str) -> T:
+        return resolve_name(self._paths[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._paths
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, path in self._paths.items() if find_spec(path.partition(":")[0]))
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))

@@ -1,0 +1,128 @@
+"""The seam between a task type and the one pipeline that they all share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import IO, TYPE_CHECKING, Any, Protocol
+
+from evaluations.errors import NotApplied
+from evaluations.formats.records import Files, TaskRecord
+from evaluations.recipes.recipe import Recipe
+from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
+from evaluations.verdicts import Findings, Judgement, Outcome
+
+if TYPE_CHECKING:
+    from evaluations.recipes.config import Config
+    from evaluations.trees.mirror import Mirror
+
+
+@dataclass(frozen=True)
+class Content:
+    """A version's content. Every tree is in the task's mirror; one that does not exist is ""."""
+
+    start_tree: str
+    prompt: str
+    recipe: Recipe
+    gold_tree: str = ""  # The start tree with the real fix, and no hidden test.
+    tests_tree: str = ""  # Holds the hidden tests. For a repository task: gold with the test patch.
+    base_tree: str = ""
+    data: dict[str, Any] = field(default_factory=dict)
+    trees: dict[str, str] = field(default_factory=dict)  # Further trees to store, by the type's own names.
+
+
+@dataclass(frozen=True)
+class Importing:
+    """What a task type may use to build a version."""
+
+    mirror: Mirror
+    config: Config
+    base_tree: Callable[[TaskRecord], str]  # Reads the record's commit from its repository.
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One run that validating needs."""
+
+    role: str  # "baseline" or "gold".
+    tree: str  # A solution tree, graded as a submission's would be.
+
+
+class Bench(Protocol):
+    """A worker's side of one run."""
+
+    mirror: Mirror
+    steps: Steps
+
+    def sandbox(
+        self, spec: SandboxSpec, tree: str = "", shared: bool = False
+    ) -> AbstractContextManager[Sandbox]:
+        """A sandbox of the spec's snapshot, its folder brought to `tree` if that is given.
+
+        A `shared` one may have served the same tool before, and may again: the caller leaves it clean.
+        """
+
+    def run(self, sandbox: Sandbox, name: str, command: Command, tee: Sink | None = None) -> Exit:
+        """Run a command as a logged step. `tee` gets all of the output, however much is stored."""
+
+    def save_asset(self, content: IO[bytes]) -> str:
+        """Store bytes of any size for every worker, and return their digest."""
+
+    def open_asset(self, digest: str) -> IO[bytes]: ...
+
+
+class TaskType(ABC):
+    """Decides the start tree and prompt, what runs, and how that is validated and judged."""
+
+    name: str
+    label: str
+    summary: str  # One sentence for pages.
+    cacheable = True  # Whether the same graded tree always deserves the same outcome.
+
+    @abstractmethod
+    def build(self, record: TaskRecord, importing: Importing) -> Content:
+        """Make the version's trees. Raises `InputError` for a record that cannot be a task."""
+
+    def files_from_text(self, content: Content, text: Mapping[str, str]) -> Files:
+        """The whole solution tree for an answer that came as text."""
+        raise NotApplied(f"{self.label} tasks take a patch or a folder, not a pasted solution.")
+
+    def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
+        """Tells the paths at which a submission's changes are dropped."""
+        return lambda path: False
+
+    def upstream_base(self, mirror: Mirror, content: Content) -> str:
+        """A second tree that patches from other harnesses are written against, or ""."""
+        return ""
+
+    def flags(self, mirror: Mirror, content: Content, solution_tree: str) -> list[str]:
+        """Sentences that put a submission before a reviewer."""
+        return []
+
+    def measure(self, mirror: Mirror, content: Content, solution_tree: str) -> dict[str, Any]:
+        """Figures that need no run, kept with the judgement's metrics."""
+        return {}
+
+    def graded_tree(self, mirror: Mirror, content: Content, solution_tree: str) -> str:
+        """The tree that `execute` gets. With the content, it is all that an outcome depends on."""
+        return solution_tree
+
+    @abstractmethod
+    def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
+        """The sandbox that grades. Its snapshot is part of the result cache's key."""
+
+    @abstractmethod
+    def references(self, content: Content) -> list[Reference]: ...
+
+    @abstractmethod
+    def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
+        """Run a graded tree. `findings` is None in a reference run."""
+
+    @abstractmethod
+    def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
+        """Conclude from the references' outcomes, grouped by role."""
+
+    @abstractmethod
+    def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement: ...

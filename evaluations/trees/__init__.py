@@ -1,0 +1,1 @@
+"""Git trees in a bare mirror."""

@@ -1,0 +1,89 @@
+"""What a run produced, and what was made of it."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+
+class Verdict(StrEnum):
+    RESOLVED = "resolved"
+    UNRESOLVED = "unresolved"
+    EMPTY = "empty"
+    NOT_APPLIED = "not_applied"
+    TIMED_OUT = "timed_out"
+    OUT_OF_MEMORY = "out_of_memory"
+    ERROR = "error"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ").capitalize()
+
+
+class TestStatus(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+    XPASSED = "xpassed"
+
+
+class Cause(StrEnum):
+    """Why a submission is unresolved, in kinds coarse enough to count."""
+
+    MISSED_TARGETS = "missed_targets"
+    BROKE_TESTS = "broke_tests"
+    BROKE_BUILD = "broke_build"
+    NO_RESULTS = "no_results"
+    CONTRADICTION = "contradiction"
+    PAST_LIMIT = "past_limit"
+
+
+@dataclass
+class Outcome:
+    """What one execution of a tree showed, before any comparison. It is stored as JSON and cached."""
+
+    tests: dict[str, str] = field(default_factory=dict)  # Test id to `TestStatus`.
+    messages: dict[str, str] = field(default_factory=dict)  # Test id to its failure's text.
+    exit_codes: dict[str, int] = field(default_factory=dict)  # By suite, from the runtime.
+    failed_step: str = ""  # A step before the tests that failed, such as "build".
+    limit: str = ""  # The limit that ended it: "time", "memory", "disk", "output" or "report".
+    source: str = ""  # Where the statuses were read, such as "JUnit XML" or "pytest console".
+    problems: list[str] = field(default_factory=list)  # Reasons to doubt the statuses.
+    seconds: float = 0.0
+    data: dict[str, Any] = field(default_factory=dict)  # The task type's own.
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored)
+
+
+@dataclass
+class Findings:
+    """What validating a version found. An empty `quarantine` opens the task."""
+
+    quarantine: str = ""
+    required: list[str] = field(default_factory=list)
+    fail_to_pass: list[str] = field(default_factory=list)
+    flaky: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    no_gold: bool = False
+    data: dict[str, Any] = field(default_factory=dict)  # The task type's own.
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: str  # One sentence that names no hidden test: everyone who sees the verdict sees it.
+    cause: Cause | None = None
+    metrics: dict[str, Any] = field(default_factory=dict)  # Small figures for leaderboards.

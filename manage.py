@@ -1,0 +1,7 @@
+#!/usr/bin/env python
+"""Django's usual entry point; the same as the `goldrun` command."""
+
+from webapp.cli import main
+
+if __name__ == "__main__":
+    main()

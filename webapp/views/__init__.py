@@ -1,0 +1,1 @@
+"""Views find, delegate and answer."""

@@ -1,0 +1,1 @@
+"""Everything that runs things: the queue's consumers, sandboxes and assistants."""
