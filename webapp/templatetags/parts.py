@@ -1,0 +1,133 @@
+"""Small parts that every page may use: `{% load parts %}`."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+
+from evaluations.models import Run, Submission, Task
+from webapp import navigation
+from webapp.markdown import render_markdown
+
+register = template.Library()
+register.filter("markdown", render_markdown)
+
+UNKNOWN = "\N{EN DASH}"
+
+# Verdicts, test statuses and the states of runs and tasks, each with its colour and its sign.
+LOOKS = {
+    "resolved": "good tick",
+    "passed": "good tick",
+    "ready": "good tick",
+    "finished": "good tick",
+    "unresolved": "bad cross",
+    "failed": "bad cross",
+    "not_applied": "bad slash",
+    "missing": "bad slash",
+    "empty": "ring",
+    "cancelled": "slash",
+    "timed_out": "warn clock",
+    "out_of_memory": "warn bang",
+    "quarantined": "warn bang",
+    "error": "fault bang",
+    "running": "info spin",
+    "validating": "info spin",
+    "queued": "clock",
+    "waiting": "clock",
+    "pending": "clock",
+}
+LABELS = {
+    "waiting": "Awaiting validation",
+    "pending": "Not validated",
+    "listed": "Scores only",
+    "xfailed": "Expected failure",
+    "xpassed": "Unexpected pass",
+    "needs_review": "Needs review",
+}
+
+
+@register.simple_tag
+def badge(subject: Submission | Run | Task | str | None, label: str = "") -> SafeString:
+    """The standing of a submission, run or task, or a verdict, status or state given by name."""
+    name = _standing(subject)
+    if not name:
+        return format_html('<span class="muted">{}</span>', UNKNOWN)
+    label = label or LABELS.get(name) or name.replace("_", " ").capitalize()
+    return format_html('<span class="badge {}">{}</span>', LOOKS.get(name, ""), label)
+
+
+def _standing(subject: Submission | Run | Task | str | None) -> str:
+    if isinstance(subject, Submission):
+        if subject.verdict:
+            return subject.verdict
+        if subject.run and subject.run.status != Run.Status.FINISHED:
+            return subject.run.status
+        return "needs_review" if subject.needs_review else "not_graded"
+    if isinstance(subject, Run):
+        return subject.verdict or subject.status
+    if isinstance(subject, Task):
+        return subject.state
+    return str(subject or "")
+
+
+@register.simple_tag
+def copy_button(text: str, label: str = "Copy") -> SafeString:
+    return format_html(
+        '<button type="button" class="small" data-copy="{}" aria-live="polite">{}</button>', text, label
+    )
+
+
+@register.filter
+def dash(value: Any) -> Any:
+    """Unknown is never zero."""
+    return UNKNOWN if value is None or value == "" else value
+
+
+@register.filter
+def percent(share: float | None, places: int = 0) -> str:
+    return f"{share:.{places}%}" if isinstance(share, int | float) else UNKNOWN
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if not isinstance(seconds, int | float):
+        return UNKNOWN
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if not moment:
+        return UNKNOWN
+    recent = abs((timezone.now() - moment).total_seconds()) < 60
+    words = "just now" if recent else f"{timesince(moment, depth=1)} ago"
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", words
+    )
+
+
+@register.inclusion_tag("parts/site_navigation.html", takes_context=True)
+def site_navigation(context: template.Context) -> dict[str, Any]:
+    request = context.get("request")
+    if request is None or not hasattr(request, "user"):
+        return {}
+    return {"request": request, "user": request.user, "links": navigation.site_links(request)}
+
+
+@register.inclusion_tag("parts/benchmark_navigation.html", takes_context=True)
+def benchmark_navigation(context: template.Context) -> dict[str, Any]:
+    """A view can name the current section's route as `section` in its context."""
+    request, section = context["request"], context.get("section", "")
+    menu = navigation.benchmark_links(request, navigation.MANAGE, section)
+    return {
+        "links": navigation.benchmark_links(request, navigation.SECTIONS, section),
+        "menu": menu,
+        "in_menu": any(link.current for link in menu),
+    }
