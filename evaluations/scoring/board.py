@@ -1,0 +1,141 @@
+"""Turns a sheet into a leaderboard."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from evaluations.scoring.layout import Figure, Layout
+from evaluations.scoring.pairing import UnitScores, rank_ranges, units_of
+from evaluations.scoring.sheet import Line, Result, Sheet, Source, ToolFacts
+from evaluations.scoring.statistics import effective_units, wilson_interval
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean over the tasks where the figure is known."""
+
+    value: float | None
+    known: int
+
+    @classmethod
+    def of(cls, values: Iterable[float | None]) -> "Mean":
+        known = [value for value in values if value is not None]
+        return cls(sum(known) / len(known) if known else None, len(known))
+
+
+@dataclass(frozen=True)
+class Row:
+    tool: ToolFacts
+    rank: int  # By score. Equal scores share it.
+    best_rank: int
+    worst_rank: int
+    score: float
+    low: float
+    high: float
+    solved: float
+    attempted: int
+    tasks: int
+    pending: int  # Tasks that await a verdict, or whose run ended in an error of ours.
+    attempts: int
+    not_counted: int
+    cost_usd: Mean
+    seconds: Mean
+    sources: dict[Source, int]
+    outcomes: dict[str, int]  # Counted attempts by verdict, or by cause where they are unresolved.
+    saw_gold: int
+    open_network: int
+    before_cutoff: int  # Tasks in view that the model could have met in training.
+    figures: dict[str, Figure]
+
+    @property
+    def provisional(self) -> bool:
+        return self.pending > 0
+
+    @property
+    def coverage(self) -> float:
+        return self.attempted / self.tasks if self.tasks else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    sheet: Sheet  # What is in view.
+    layout: Layout
+    rows: list[Row]
+    columns: list[Figure]  # The task type's own, without regard to their values.
+    units: int
+
+    @property
+    def chained(self) -> bool:
+        return self.units < len(self.sheet.tasks)
+
+    @property
+    def contenders(self) -> list[Row]:
+        """The tools that could be first."""
+        return [row for row in self.rows if row.best_rank == 1]
+
+
+def solved_in(results: Iterable[Result | None]) -> float:
+    # Rounded, so that thirds summed in another order still tie.
+    return round(math.fsum([result.score for result in results if result]), 9)
+
+
+def make_board(sheet: Sheet, layout: Layout) -> Board:
+    """Score every tool on all of the sheet's tasks: one that it did not attempt is unsolved."""
+    units = units_of(sheet.tasks)
+    worth = effective_units([len(unit) for unit in units])
+    dates = sorted(task.date for task in sheet.tasks if task.date)
+    solved = {tool: solved_in(line.results) for tool, line in sheet.lines.items()}
+    tools = sorted(sheet.lines, key=lambda tool: (-solved[tool], tool.name.casefold(), tool.name))
+    ranges = rank_ranges([UnitScores(sheet.lines[tool].results, units) for tool in tools])
+    rows: list[Row] = []
+    for place, (tool, (best, worst)) in enumerate(zip(tools, ranges, strict=True), start=1):
+        line = sheet.lines[tool]
+        rank = rows[-1].rank if rows and rows[-1].solved == solved[tool] else place
+        score = solved[tool] / len(sheet.tasks) if sheet.tasks else 0.0
+        low, high = wilson_interval(score, worth)
+        rows.append(
+            Row(
+                tool=tool,
+                rank=rank,
+                # With uneven coverage, shared tasks and scores can disagree: the range then holds both.
+                best_rank=min(best, rank),
+                worst_rank=max(worst, rank),
+                score=score,
+                low=low,
+                high=high,
+                solved=solved[tool],
+                tasks=len(sheet.tasks),
+                before_cutoff=bisect_right(dates, tool.cutoff) if tool.cutoff else 0,
+                figures={figure.key: figure for figure in layout.figures(sheet.tasks, line.results)},
+                **_tallies(line),
+            )
+        )
+    columns = {key: figure for row in rows for key, figure in row.figures.items()}
+    return Board(sheet, layout, rows, list(columns.values()), len(units))
+
+
+def _tallies(line: Line) -> dict:
+    results = Counter(filter(None, line.results))
+    sources: Counter[Source] = Counter()
+    outcomes: Counter[str] = Counter()
+    saw_gold = open_network = 0
+    for result, count in results.items():
+        sources[result.source] += count
+        for attempt in result.attempts:
+            outcomes[(attempt.verdict == "unresolved" and attempt.cause) or attempt.verdict] += count
+            saw_gold += count * attempt.saw_gold
+            open_network += count * attempt.open_network
+    return {
+        "attempted": results.total(),
+        "pending": sum(count for result, count in results.items() if result.pending),
+        "attempts": outcomes.total(),
+        "not_counted": sum(line.not_counted),
+        "cost_usd": Mean.of(line.cost_usd),
+        "seconds": Mean.of(line.seconds),
+        "sources": {source: sources[source] for source in Source if sources[source]},
+        "outcomes": dict(outcomes),
+        "saw_gold": saw_gold,
+        "open_network": open_network,
+    }

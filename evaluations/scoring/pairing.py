@@ -1,0 +1,70 @@
+"""Pairs tools on the units that both finished, and ranks them by what those pairs can prove."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import combinations
+
+from evaluations.scoring.sheet import Result, TaskFacts
+from evaluations.scoring.statistics import ALPHA, holm, paired_p_value
+
+
+def units_of(tasks: Sequence[TaskFacts]) -> list[list[int]]:
+    """The tasks' positions, grouped into independent units: a whole chain, or else one task."""
+    units: dict[str | int, list[int]] = {}
+    for index, task in enumerate(tasks):
+        units.setdefault(task.chain or index, []).append(index)
+    return list(units.values())
+
+
+class UnitScores:
+    """What one tool solved in each unit. None for a unit that it never began, or that awaits a verdict."""
+
+    def __init__(self, results: Sequence[Result | None], units: list[list[int]]) -> None:
+        if len(units) == len(results):
+            self.scores = [result.score if result and not result.pending else None for result in results]
+        else:
+            self.scores = [_chain_score([results[index] for index in unit]) for unit in units]
+        self.levels = set(self.scores) - {None}
+
+    @cached_property
+    def masks(self) -> dict[float, int]:
+        """For each score, the units that have it, as bits."""
+        bits = {level: bytearray(b"0" * len(self.scores)) for level in self.levels if level is not None}
+        for index, score in enumerate(self.scores):
+            if score is not None:
+                bits[score][index] = 49  # The digit 1.
+        return {level: int(digits, 2) for level, digits in bits.items()}
+
+    def minus(self, other: "UnitScores") -> Counter[float]:
+        """How many shared units show each difference."""
+        if len(self.levels) * len(other.levels) * 4 > len(self.scores):
+            pairs = zip(self.scores, other.scores, strict=True)
+            return Counter([a - b for a, b in pairs if a is not None and b is not None])
+        differences: Counter[float] = Counter()
+        for a, a_units in self.masks.items():
+            for b, b_units in other.masks.items():
+                if count := (a_units & b_units).bit_count():
+                    differences[a - b] += count
+        return differences
+
+
+def _chain_score(results: list[Result | None]) -> float | None:
+    made = [result for result in results if result]
+    if not made or any(result.pending for result in made):
+        return None
+    return math.fsum(result.score for result in made)
+
+
+def rank_ranges(tools: Sequence[UnitScores]) -> list[tuple[int, int]]:
+    """Each tool's best and worst rank that the evidence allows, at 95% confidence for all of them at once."""
+    pairs, p_values = [], []
+    for a, b in combinations(range(len(tools)), 2):
+        if differences := tools[a].minus(tools[b]):
+            lead = sum(difference * count for difference, count in differences.items())
+            pairs.append((a, b) if lead > 0 else (b, a))
+            p_values.append(paired_p_value(differences))
+    proven = [pair for pair, p_value in zip(pairs, holm(p_values), strict=True) if p_value < ALPHA]
+    wins, losses = Counter(winner for winner, _ in proven), Counter(loser for _, loser in proven)
+    return [(1 + losses[index], len(tools) - wins[index]) for index in range(len(tools))]
