@@ -1,0 +1,1 @@
+"""Turns diffs and logs into what a page shows of them."""
