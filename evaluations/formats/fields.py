@@ -53,6 +53,10 @@ class Fields:
             raise self.error(f"{name} is {'empty' if name in self else 'missing'}.")
         return ""
 
+    def prose(self, name: str, required: bool = False) -> str:
+        """Text for people, the same whichever system saved it."""
+        return self.text(name, required).replace("\r\n", "\n").strip("\n")
+
     def word(self, name: str, required: bool = False) -> str:
         """A name or label, without blanks around it. It may have been saved as a number."""
         value = self.get(name)
@@ -65,6 +69,16 @@ class Fields:
             return self.text(name, required).encode(errors="surrogateescape")
         except UnicodeEncodeError as error:
             raise self.error(f"{name} holds half of a character at position {error.start}.") from error
+
+    def answer(self, name: str) -> bytes:
+        """A tool's patch. One that is unusable gets its own verdict, and must not stop the batch."""
+        value = self.get(name)
+        try:
+            return self.patch(name)
+        except InputError:
+            return (value if isinstance(value, str) else json.dumps(value, default=str)).encode(
+                errors="backslashreplace"
+            )
 
     def number(self, name: str) -> int:
         found = re.fullmatch(r"(\d{1,19})(\.0+)?", self.word(name, required=True))

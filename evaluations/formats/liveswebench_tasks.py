@@ -1,0 +1,94 @@
+"""LiveSWEBench tasks: rows, or folders named `<repo_name>/<task_num>`. One issue gives up to three tasks."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.records import ReadOptions, TaskRecord
+from evaluations.formats.rows import read_bytes
+from evaluations.formats.snippets import parse_snippets
+from evaluations.formats.sources import Source
+from evaluations.text import decode_text
+
+TASK_TYPES = ("agent", "edit", "autocomplete")
+FILES = {
+    "commit": "commit.txt",
+    "prompt": "prompt.md",
+    "gold_patch": "gold_patch.patch",
+    "test_patch": "test_patch.patch",
+    "edit_patch": "edit_patch.patch",
+    "edit_prompt": "edit_prompt.txt",
+    "autocomplete_patch": "autocomplete_patch.patch",
+    "autocomplete_prompts": "autocomplete_prompts.txt",
+}
+EXTRAS_FILE = "goldrun.json"
+SEARCH_DEPTH = 4
+
+
+def task_key(repo_name: str, task_num: int) -> str:
+    return f"{repo_name}-{task_num}"
+
+
+def recognises(source: Source) -> bool:
+    if source.is_folder:
+        return next(_task_folders(source), None) is not None
+    return has_fields(source, "repo_name", "task_num") and any(
+        has_fields(source, name) for name in ("commit", "gold_patch", "test_patch")
+    )
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[TaskRecord]:
+    if source.is_folder:
+        issues = (_read_folder(source, folder) for folder in dict.fromkeys(_task_folders(source)))
+    else:
+        issues = (Fields(origin, row) for origin, row in source.rows())
+    for issue in issues:
+        for record in _records(issue):
+            if options.task_type in ("", record.task_type):
+                yield record
+
+
+def _task_folders(source: Source) -> Iterator[Path]:
+    return (path.parent for path in source.walk(SEARCH_DEPTH) if path.name.lower() in _TELLTALE_FILES)
+
+
+_TELLTALE_FILES = (FILES["commit"], FILES["gold_patch"], FILES["test_patch"])
+
+
+def _read_folder(source: Source, folder: Path) -> Fields:
+    origin = source.child(folder).name.removesuffix("/.")
+    named = Path(os.path.abspath(folder))
+    row: dict[str, object] = {"repo_name": named.parent.name, "task_num": named.name}
+    present = {path.name.lower(): path for path in folder.iterdir()}
+    for field, name in FILES.items():
+        if name in present:
+            content = read_bytes(present[name], f"{origin}/{name}", "dataset_mb")
+            row[field] = content if name.endswith(".patch") else decode_text(content, f"{origin}/{name}")
+    if EXTRAS_FILE in present:
+        row["goldrun"] = decode_text(read_bytes(present[EXTRAS_FILE], origin, "dataset_mb"), origin)
+    return Fields(origin, row)
+
+
+def _records(issue: Fields) -> Iterator[TaskRecord]:
+    repo_name, task_num = issue.word("repo_name", required=True), issue.number("task_num")
+    agent = TaskRecord(
+        origin=issue.origin,
+        key=task_key(repo_name, task_num),
+        task_type="agent",
+        prompt=issue.prose("prompt", required=True),
+        repo=repo_name,
+        task_num=task_num,
+        commit=issue.commit("commit"),
+        gold_patch=issue.patch("gold_patch", required=True),
+        test_patch=issue.patch("test_patch", required=True),
+    )
+    yield agent
+    # Upstream has issues with a part but no prompt for it yet, and treats them as having no such task.
+    if (part := issue.patch("edit_patch")) and (prompt := issue.prose("edit_prompt")):
+        yield replace(agent, task_type="edit", prompt=prompt, part_patch=part)
+    if (part := issue.patch("autocomplete_patch")) and (prompts := issue.text("autocomplete_prompts")):
+        yield replace(
+            agent, task_type="autocomplete", prompt="", part_patch=part, snippets=parse_snippets(prompts)
+        )

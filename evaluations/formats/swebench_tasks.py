@@ -1,0 +1,47 @@
+"""SWE-bench's task rows. Each is one agent task."""
+
+import re
+from collections.abc import Iterator
+
+from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.records import ReadOptions, TaskRecord
+from evaluations.formats.rows import OBJECT_KEY
+from evaluations.formats.sources import Source
+
+
+def recognises(source: Source) -> bool:
+    if has_fields(source, "model_patch"):
+        return False
+    return (has_fields(source, "instance_id") or has_fields(source, OBJECT_KEY)) and any(
+        has_fields(source, name) for name in ("base_commit", "test_patch")
+    )
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[TaskRecord]:
+    for origin, row in source.rows():
+        yield _record(Fields(origin, row))
+
+
+def instance_id(row: Fields) -> str:
+    return row.word("instance_id") or row.word(OBJECT_KEY) or row.word("instance_id", required=True)
+
+
+def _record(row: Fields) -> TaskRecord:
+    key = instance_id(row)
+    number = re.search(r"-(\d{1,18})$", key)
+    return TaskRecord(
+        origin=row.origin,
+        key=key,
+        task_type="agent",
+        prompt=row.prose("problem_statement", required=True),
+        repo=row.word("repo", required=True),
+        task_num=int(number[1]) if number else None,
+        commit=row.commit("base_commit"),
+        gold_patch=row.patch("patch", required="patch" not in row),
+        test_patch=row.patch("test_patch", required=True),
+        fail_to_pass=row.strings("FAIL_TO_PASS"),
+        pass_to_pass=row.strings("PASS_TO_PASS"),
+        repo_version=row.word("version"),
+        date=row.date("created_at"),
+        difficulty=row.word("difficulty")[:50] if isinstance(row.get("difficulty"), str) else "",
+    )
