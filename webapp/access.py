@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
+from ipaddress import ip_address
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task
+from evaluations.models.accounts import ApiToken
 from evaluations.services.access import role_of
+from evaluations.services.accounts import find_token
 
 View = Callable[..., HttpResponseBase]
 
@@ -44,30 +48,59 @@ def allow(rule: Role | Rule) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: Request, **kwargs: Any) -> HttpResponseBase:
-            refusal: Exception | None = None
-            if isinstance(rule, Role):
-                benchmark = _load_subject(kwargs)
-                role = role_of(request.user, benchmark) if benchmark else None
-                if benchmark is None or role is None:
-                    refusal = Http404()
-                elif role < rule:
-                    refusal = PermissionDenied(f"This needs the {rule.label.lower()} role in {benchmark}.")
-                else:
-                    request.benchmark, request.role = benchmark, role
-            elif rule == Rule.ADMINISTRATOR and not request.user.is_superuser:
-                refusal = PermissionDenied("This needs an administrator.")
-            elif rule == Rule.SIGNED_IN and not request.user.is_authenticated:
-                refusal = PermissionDenied()
-            if refusal is None:
-                return view(request, **kwargs)
-            if not request.user.is_authenticated:
-                return redirect_to_login(request.get_full_path())
-            raise refusal
+            try:
+                check(rule, request, kwargs)
+            except (Http404, PermissionDenied):
+                if not request.user.is_authenticated:
+                    return _to_sign_in(request)
+                raise
+            return view(request, **kwargs)
 
         guarded.rule = rule  # type: ignore[attr-defined]
         return guarded
 
     return decorate
+
+
+def check(rule: Role | Rule, request: Request, kwargs: dict[str, Any]) -> None:
+    """Raise unless the request's user meets the rule. The subject replaces its id in `kwargs`."""
+    if isinstance(rule, Role):
+        benchmark = _load_subject(kwargs)
+        role = role_of(request.user, benchmark) if benchmark else None
+        if benchmark is None or role is None:
+            raise Http404
+        if role < rule:
+            raise PermissionDenied(f"This needs the {rule.label.lower()} role in {benchmark}.")
+        request.benchmark, request.role = benchmark, role
+    elif rule == Rule.ADMINISTRATOR and not request.user.is_superuser:
+        raise PermissionDenied("This needs an administrator.")
+    elif rule == Rule.SIGNED_IN and not request.user.is_authenticated:
+        raise PermissionDenied
+
+
+def bearer_token(request: HttpRequest) -> ApiToken | None:
+    """The valid token that the request carries, as a bearer token or in `X-API-Key`."""
+    if not hasattr(request, "_bearer_token"):
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        secret = secret if scheme.lower() == "bearer" else request.headers.get("X-API-Key", "")
+        vars(request)["_bearer_token"] = find_token(secret.strip()) if secret else None
+    return vars(request)["_bearer_token"]
+
+
+def client_address(request: HttpRequest) -> str:
+    """Behind the proxy, the last forwarded address: the only one that a client cannot choose."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
+    try:
+        return str(ip_address(forwarded.rpartition(",")[2].strip()))
+    except ValueError:
+        return request.META.get("REMOTE_ADDR", "")
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponseBase:
+    if request.headers.get("HX-Request"):
+        # A redirect would put the sign-in page inside the fragment that was being fetched.
+        return HttpResponse(status=401, headers={"HX-Refresh": "true"})
+    return redirect_to_login(request.get_full_path())
 
 
 def _load_subject(kwargs: dict[str, Any]) -> Benchmark | None:

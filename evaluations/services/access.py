@@ -1,9 +1,9 @@
 """Who may do what in a benchmark."""
 
 from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from evaluations.models import Benchmark, Role
+from evaluations.models import Benchmark, ReportedScore, Role, Submission, Tool
 
 
 def role_of(user: User | AnonymousUser, benchmark: Benchmark) -> Role | None:
@@ -21,3 +21,21 @@ def visible_benchmarks(user: User | AnonymousUser) -> QuerySet[Benchmark]:
     if not user.is_authenticated:
         return Benchmark.objects.filter(public=True)
     return Benchmark.objects.filter(Q(public=True) | Q(memberships__user=user)).distinct()
+
+
+def visible_tools(user: User | AnonymousUser) -> QuerySet[Tool]:
+    """A tool is private while its only results are in benchmarks that the user cannot see."""
+    if user.is_superuser:
+        return Tool.objects.all()
+    seen = {"task__benchmark__in": visible_benchmarks(user)}
+    submissions = Submission.objects.filter(tool=OuterRef("pk"))
+    scores = ReportedScore.objects.filter(tool=OuterRef("pk"))
+    visible = Exists(submissions.filter(**seen)) | Exists(scores.filter(**seen))
+    if user.is_authenticated:
+        visible |= Q(created_by=user) | (~Exists(submissions) & ~Exists(scores))
+    return Tool.objects.filter(visible)
+
+
+def set_public(benchmark: Benchmark, public: bool) -> None:
+    benchmark.public = public
+    benchmark.save(update_fields=["public"])

@@ -1,0 +1,124 @@
+"""Reads a benchmark's counted results into a sheet, in four queries however many there are."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+from django.db import connection
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast
+
+from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
+from evaluations.scoring.board import Mean
+from evaluations.scoring.layout import Layout
+from evaluations.scoring.sheet import Attempt, Line, Result, Sheet, Source, TaskFacts, ToolFacts
+from evaluations.task_types import TASK_TYPES
+
+DEFAULT_LAYOUT = Layout()
+ROWS_AT_ONCE = 5_000
+
+
+def layout_of(task_type: str) -> Layout:
+    return getattr(TASK_TYPES[task_type], "layout", DEFAULT_LAYOUT)
+
+
+def scored_tasks(benchmark: Benchmark) -> QuerySet[Task]:
+    """The denominator: ready tasks, and those that have only reported scores to go by."""
+    reported = Exists(ReportedScore.objects.filter(task=OuterRef("pk")))
+    return benchmark.tasks.filter(
+        Q(state__in=[Task.State.READY, Task.State.LISTED]) | Q(reported, state=Task.State.PENDING)
+    )
+
+
+def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:
+    in_view = scored_tasks(benchmark).filter(task_type=task_type)
+    tasks = [TaskFacts(*row) for row in in_view.values_list(*(field.name for field in fields(TaskFacts)))]
+    reader = _LineReader(tasks, layout_of(task_type).metrics)
+    ids = in_view.order_by().values("pk")
+    reader.read_submissions(Submission.objects.filter(task__in=ids, outdated=False))
+    reader.read_reported(ReportedScore.objects.filter(task__in=ids))
+    tools = Tool.objects.filter(pk__in=reader.lines).values_list(*(field.name for field in fields(ToolFacts)))
+    return Sheet(task_type, tasks, {ToolFacts(*row): reader.lines[row[0]] for row in tools})
+
+
+class _LineReader:
+    """Its loops run once for every tool and task, so they make as few objects as they can."""
+
+    def __init__(self, tasks: list[TaskFacts], metrics: tuple[str, ...]) -> None:
+        self.places = {task.id: index for index, task in enumerate(tasks)}
+        self.metrics = metrics
+        self.lines: dict[int, Line] = {}
+        self.results: dict[tuple, Result] = {}
+
+    def line(self, tool_id: int) -> Line:
+        if tool_id not in self.lines:
+            self.lines[tool_id] = Line.blank(len(self.places))
+        return self.lines[tool_id]
+
+    def read_submissions(self, submissions: QuerySet[Submission]) -> None:
+        rows = submissions.order_by().values_list(
+            *("pk", "task_id", "tool_id", "counted", "cost_usd", "seconds"),
+            *("declared_attempts", "verdict", "cause", "source", "override", "saw_gold", "open_network"),
+            Cast("metrics", TextField()) if self.metrics else Value(None, TextField()),
+        )
+        repeats: dict[tuple[int, int], list[tuple]] = {}
+        for row in _plain_rows(rows):
+            pk, task_id, tool_id, counted, cost_usd, seconds = row[:6]
+            place = self.places.get(task_id)
+            if place is None:  # The task became ready between two queries.
+                continue
+            line = self.lines.get(tool_id) or self.line(tool_id)
+            if not counted:
+                line.not_counted[place] += 1
+                continue
+            result = self.results.get(row[6:]) or self._single(row[6:])
+            if line.results[place] is None:
+                line.results[place], line.submissions[place] = result, (pk,)
+                line.cost_usd[place], line.seconds[place] = cost_usd, seconds
+            else:
+                repeats.setdefault((tool_id, place), []).append((pk, result, cost_usd, seconds))
+        for (tool_id, place), others in repeats.items():
+            self._merge(self.lines[tool_id], place, others)
+
+    def _single(self, key: tuple) -> Result:
+        declared, verdict, cause, source, override, saw_gold, open_network, metrics = key
+        stored = json.loads(metrics) if metrics else {}
+        kept = {name: stored[name] for name in self.metrics if name in stored}
+        same = (*key[:-1], repr(kept))
+        if same not in self.results:
+            source = Source.OVERRIDDEN if override else Source(source)
+            attempt = Attempt(verdict, cause, source, bool(saw_gold), bool(open_network), kept)
+            self.results[same] = Result.of([attempt], declared)
+        self.results[key] = self.results[same]
+        return self.results[key]
+
+    def _merge(self, line: Line, place: int, others: list[tuple]) -> None:
+        first = (
+            *(line.submissions[place] or ()),
+            line.results[place],
+            line.cost_usd[place],
+            line.seconds[place],
+        )
+        ids, singles, costs, times = zip(*sorted([first, *others]), strict=True)
+        if singles not in self.results:
+            self.results[singles] = Result.of([single.attempts[0] for single in singles], singles[0].declared)
+        line.results[place], line.submissions[place] = self.results[singles], ids
+        line.cost_usd[place], line.seconds[place] = Mean.of(costs).value, Mean.of(times).value
+
+    def read_reported(self, scores: QuerySet[ReportedScore]) -> None:
+        results: dict[float, Result] = {}
+        for task_id, tool_id, score in _plain_rows(scores.values_list("task_id", "tool_id", "score")):
+            line, place = self.line(tool_id), self.places.get(task_id)
+            if place is not None and line.results[place] is None:
+                if score not in results:
+                    results[score] = Result(score, Source.REPORTED)
+                line.results[place] = results[score]
+
+
+def _plain_rows(rows: QuerySet[Any, Any]) -> Iterator[tuple]:
+    """The rows as the driver gives them. Django's conversions would take longer than all the rest."""
+    with connection.cursor() as cursor:
+        cursor.execute(*rows.query.sql_with_params())
+        while batch := cursor.fetchmany(ROWS_AT_ONCE):
+            yield from batch

@@ -1,0 +1,34 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evaluations.scoring import wording
+from evaluations.scoring.export import row_record
+from evaluations.services.leaderboards import board_of, choose_type
+from webapp.command import GoldrunCommand, add_flag, find_benchmark
+
+
+class Command(GoldrunCommand):
+    help = "Print one task type's leaderboard."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_flag(parser, "benchmark", metavar="SLUG")
+        add_flag(parser, "task_type", metavar="TYPE")
+
+    def run(self, **options: Any) -> None:
+        benchmark = find_benchmark(options["benchmark"])
+        task_type = choose_type(benchmark, options["task_type"])
+        board = board_of(benchmark, task_type)
+        if not board.rows:
+            self.progress(f"No tool has a result on a ready {task_type} task of {benchmark.slug} yet.")
+        for row in board.rows:
+            shown = {
+                "rank": row.rank,
+                "tool": row.tool.name,
+                "score": f"{row.score:.1%}" + (" (provisional)" if row.provisional else ""),
+                "95% interval": wording.interval(row),
+                "could rank": wording.rank_range(row),
+                "solved": f"{wording.amount(row.solved)}/{row.tasks:,}",
+                "attempted": row.attempted,
+            }
+            own = {column.label: wording.figure_text(row.figures.get(column.key)) for column in board.columns}
+            self.row(row_record(row), shown | own)
