@@ -1,0 +1,1 @@
+"""Reading test results from report files and console text."""
