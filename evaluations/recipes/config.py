@@ -18,6 +18,7 @@ KNOWN_REPOSITORIES = {
     "json": "nlohmann/json",
 }
 
+_TOP_KEYS = ("apply", "terminal_network", "repos")
 _OWNER_AND_NAME = re.compile(r"[A-Za-z0-9][\w-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
 _REMOTE = re.compile(r"[A-Za-z][\w+.-]*::?//|[\w.-]+@[\w.-]+:|\w+::")
 
@@ -41,6 +42,7 @@ class Config:
     repos: dict[str, RepoConfig] = field(default_factory=dict)
     folder: Path | None = None  # None for text from the browser, which may not name the host's files.
     name: str = "benchmark.toml"
+    terminal_network: bool = False  # Terminal tasks that ask for a network may have one.
 
     def repo(self, repo: str) -> RepoConfig:
         """The table for "owner/name" or a repo_name. Either spelling finds the other if only one fits."""
@@ -87,16 +89,19 @@ def parse_config(text: str, folder: Path | None = None, name: str = "benchmark.t
     for key in document:
         if key in RECIPE_KEYS or key == "url":
             raise InputError(f"{name}: {key!r} belongs under a heading such as [repos.NAME].")
-        if key not in ("apply", "repos"):
-            raise unknown_key(name, key, ["apply", "repos"])
+        if key not in _TOP_KEYS:
+            raise unknown_key(name, key, _TOP_KEYS)
     mode = document.get("apply", "exact")
     if str(mode).strip().lower() not in ("exact", "lenient"):
         raise InputError(f'{name}: apply must be "exact" or "lenient", not {mode!r}.')
+    terminal_network = document.get("terminal_network", False)
+    if not isinstance(terminal_network, bool):
+        raise InputError(f"{name}: terminal_network must be true or false, not {terminal_network!r}.")
     tables = document.get("repos", {})
     if not isinstance(tables, dict):
         raise InputError(f"{name}: each repository needs a heading such as [repos.NAME].")
     repos = {repo: _repo(keys, f"{name}: {_table_name(repo)}") for repo, keys in tables.items()}
-    return Config(mode.strip().lower() == "lenient", repos, folder, name)
+    return Config(mode.strip().lower() == "lenient", repos, folder, name, terminal_network)
 
 
 def _repo(value: Any, where: str) -> RepoConfig:

@@ -41,6 +41,8 @@ def match_ids(
         by_parts[parts].append(test)
         if " " in test and "::" in test:
             cut[_parts(test.split()[0])].append(test)
+        if "[/" in test:  # SWE-bench keeps only the last step of a parameter that is an absolute path.
+            cut[_parts(f"{test.partition('[')[0]}[/{test.rpartition('/')[2]}")].append(test)
 
     def find(test: str) -> list[str]:
         parts = _parts(test)
