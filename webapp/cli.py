@@ -1,11 +1,80 @@
 """The `goldrun` command."""
 
 import os
+import signal
 import sys
+from difflib import get_close_matches
+from typing import NoReturn
+
+USAGE = """\
+usage: goldrun COMMAND [--json] [--help]
+
+Run the site
+  serve            the site, a worker and the sample benchmark
+  worker           a worker alone
+
+Make a benchmark
+  import           store tasks from a file, folder, URL or hub dataset
+  mine             find tasks in a repository's history
+  validate         check each task's baseline and gold runs
+
+Evaluate
+  prepare          make a task's workspace
+  generate-patch   write a workspace's patch
+  test             grade that patch
+  grade            grade a patch, predictions file, results tree or folder
+  run-agent        let a headless assistant work through a benchmark
+
+Read the results
+  leaderboard      rank the tools on one task type
+  compare          test whether one tool really beats another
+  export           write tasks, predictions or results to files
+  parse-log        list the tests in a runner's output
+
+Look after it
+  token            make an API token
+  doctor           check git, Docker, the database, the broker and the disk
+  backup, restore  copy everything to a file, and back
+
+Django's own commands work too, such as changepassword."""
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
-    from django.core.management import execute_from_command_line
+    name, *arguments = sys.argv[1:] or ["--help"]
+    if name == "help" and arguments:
+        name, arguments = arguments[0], ["--help"]
+    if name in ("-h", "--help", "help"):
+        print(USAGE)
+        return
+    if name == "--version":
+        from importlib.metadata import version
 
-    execute_from_command_line(["goldrun", *sys.argv[1:]])
+        print(version("goldrun"))
+        return
+    # Ending by an exception hands back the runs that this process holds, and closes their sandboxes.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    try:
+        _run_django_command(name, arguments)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _run_django_command(name: str, arguments: list[str]) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
+    import django
+    from django.core.management import execute_from_command_line, get_commands
+
+    try:
+        django.setup()
+    except OSError as error:
+        _refuse(f"Cannot use {error.filename}: {error.strerror}. Check GOLDRUN_HOME.")
+    known = {command.replace("_", "-"): command for command in get_commands()}
+    if not (command := known.get(name.replace("_", "-"))):
+        close = get_close_matches(name, known, 1)
+        _refuse(f"There is no command {name!r}. " + (f"Did you mean {close[0]}?" if close else "See --help."))
+    execute_from_command_line(["goldrun", command, *arguments])
+
+
+def _refuse(message: str) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(2)

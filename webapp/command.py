@@ -2,12 +2,15 @@
 
 import json
 from argparse import ArgumentParser
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
 from evaluations.errors import InputError, PlatformError, RecipeError
-from evaluations.models import SAMPLE_SLUG, Benchmark
+from evaluations.models import SAMPLE_SLUG, Benchmark, Run
 from webapp.first_use import prepare_database
 
 
@@ -33,8 +36,35 @@ def find_benchmark(slug: str | None) -> Benchmark:
     return candidates[0]
 
 
+def benchmark_slug(slug: str | None) -> str:
+    """The slug to import into, which may be a new one. Nothing goes into the sample unasked."""
+    if slug:
+        return slug
+    others = list(Benchmark.objects.exclude(slug=SAMPLE_SLUG).values_list("slug", flat=True))
+    if len(others) != 1:
+        raise InputError("Say which benchmark with --benchmark. A new slug creates one.")
+    return others[0]
+
+
+def read_config(path: Path | None) -> dict[str, Any]:
+    """A --config file, as the arguments that `import_records` takes."""
+    if path is None:
+        return {}
+    from evaluations.recipes.config import parse_config
+
+    from evaluations.text import decode_text
+
+    try:
+        text = decode_text(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    folder = path.absolute().parent
+    parse_config(text, folder, str(path))
+    return {"config_text": text, "config_folder": folder}
+
+
 class GoldrunCommand(BaseCommand):
-    """Subclasses write `add_arguments` and `run`, print with `row`, and raise `InputError` for exit code 2."""
+    """Subclasses write `run`, print with `row`, and raise `InputError` to exit with 2."""
 
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
@@ -80,6 +110,20 @@ class GoldrunCommand(BaseCommand):
 
     def progress(self, message: str) -> None:
         self.stderr.write(message, style_func=str)
+
+    def waiting(self, runs: Sequence[Run]) -> AbstractContextManager[Iterator[Run]]:
+        """The runs as they end, in order. On a terminal, a counter shows how far they are."""
+        from workers.waiting import as_they_end
+
+        def counted() -> Generator[Run, None, None]:
+            with closing(as_they_end(runs, self.progress)) as ended:
+                for done, run in enumerate(ended, start=1):
+                    if self.stderr.isatty():
+                        counter = f"{done:,} of {len(runs):,} runs" if done < len(runs) else ""
+                        self.stderr.write(f"\r\x1b[K{counter}", style_func=str, ending="\r")
+                    yield run
+
+        return closing(counted())
 
     def _print_table(self) -> None:
         if not self._table:

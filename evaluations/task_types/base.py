@@ -67,6 +67,9 @@ class Bench(Protocol):
     def run(self, sandbox: Sandbox, name: str, command: Command, tee: Sink | None = None) -> Exit:
         """Run a command as a logged step. `tee` gets all of the output, however much is stored."""
 
+    def spend(self, sandbox: Sandbox) -> None:
+        """Keep a shared sandbox from being used again. An exception or a limit in `run` does that too."""
+
     def save_asset(self, content: IO[bytes]) -> str:
         """Store bytes of any size for every worker, and return their digest."""
 
@@ -84,6 +87,14 @@ class TaskType(ABC):
     @abstractmethod
     def build(self, record: TaskRecord, importing: Importing) -> Content:
         """Make the version's trees. Raises `InputError` for a record that cannot be a task."""
+
+    def title(self, record: TaskRecord, content: Content) -> str:
+        """A line for lists."""
+        return next((line.strip("# \t") for line in content.prompt.splitlines() if line.strip("# \t")), "")
+
+    def reconfigure(self, mirror: Mirror, content: Content, config: Config) -> Content:
+        """The same task under an edited benchmark.toml."""
+        return content
 
     def files_from_text(self, content: Content, text: Mapping[str, str]) -> Files:
         """The whole solution tree for an answer that came as text."""
@@ -105,9 +116,17 @@ class TaskType(ABC):
         """Figures that need no run, kept with the judgement's metrics."""
         return {}
 
+    def judge_unrun(self, judgement: Judgement | None) -> Judgement | None:
+        """The last word on an empty or unapplied patch. None has an empty one run all the same."""
+        return judgement
+
     def graded_tree(self, mirror: Mirror, content: Content, solution_tree: str) -> str:
-        """The tree that `execute` gets. With the content, it is all that an outcome depends on."""
+        """The tree that `execute` gets."""
         return solution_tree
+
+    def cache_parts(self, content: Content, findings: Findings) -> list[Any]:
+        """All that an outcome depends on besides the graded tree, the recipe and the snapshot."""
+        return [self.name, content.tests_tree, content.gold_tree, content.trees, content.data, findings.data]
 
     @abstractmethod
     def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:

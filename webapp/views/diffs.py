@@ -12,9 +12,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
-from evaluations.services.stores import open_mirror
 
 from evaluations.models import Role, Task, Version
+from evaluations.services.stores import open_mirror
 from evaluations.trees.mirror import Mirror
 from webapp.access import Request, allow
 from webapp.parameters import whole_number

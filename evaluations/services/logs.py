@@ -1,0 +1,83 @@
+"""Step logs: written as they arrive, with the middle left out of one that is too long."""
+
+from collections import deque
+from collections.abc import Iterator
+from threading import RLock
+
+from django.db import transaction
+from django.utils import timezone
+
+from evaluations.limits import MB, limits
+from evaluations.models import LogChunk, Step
+
+CHUNK_BYTES = 256 * 1024
+
+
+def read_log(step: Step, start: int = 0, limit: int | None = None) -> bytes:
+    """Up to `limit` stored bytes from offset `start`."""
+    chunks = step.chunks.filter(end__gt=start).order_by("start")
+    if limit is not None:
+        chunks = chunks.filter(start__lt=start + limit)
+    rows = list(chunks.values_list("start", "data"))
+    return b"".join(data for _, data in rows)[start - rows[0][0] :][:limit] if rows else b""
+
+
+def stream_log(step: Step) -> Iterator[bytes]:
+    start = 0
+    while data := read_log(step, start, MB):
+        start += len(data)
+        yield data
+
+
+class LogWriter:
+    """One step's log. `write` only buffers; any thread may `flush` to show what has come so far."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.exit_code: int | None = None
+        self._half = limits().log_mb * MB // 2
+        self._head = bytearray()
+        self._head_bytes = 0
+        self._tail: deque[bytes] = deque()
+        self._tail_bytes = 0
+        self._lock = RLock()
+
+    def write(self, data: bytes) -> None:
+        with self._lock:
+            room = self._half - self._head_bytes
+            self._head += data[:room]
+            self._head_bytes += min(room, len(data))
+            if rest := data[room:]:
+                self._tail.append(rest)
+                self._tail_bytes += len(rest)
+                while (excess := self._tail_bytes - self._half) > 0:
+                    first = self._tail.popleft()
+                    if len(first) > excess:
+                        self._tail.appendleft(first[excess:])
+                    dropped = min(len(first), excess)
+                    self._tail_bytes -= dropped
+                    self.step.cut_bytes += dropped
+
+    def flush(self) -> None:
+        with self._lock:
+            if self._head:
+                self._store()
+
+    def close(self) -> None:
+        with self._lock:
+            if self.step.cut_bytes:
+                self._head += f"\n[Goldrun left out {self.step.cut_bytes:,} bytes here.]\n".encode()
+            self._head += b"".join(self._tail)
+            self._tail.clear()
+            self._store(exit_code=self.exit_code, finished_at=timezone.now(), cut_bytes=self.step.cut_bytes)
+
+    def _store(self, **fields: object) -> None:
+        size = self.step.size
+        with transaction.atomic():
+            for at in range(0, len(self._head), CHUNK_BYTES):
+                data = bytes(self._head[at : at + CHUNK_BYTES])
+                LogChunk.objects.create(step=self.step, start=size, end=size + len(data), data=data)
+                size += len(data)
+            Step.objects.filter(pk=self.step.pk).update(size=size, **fields)
+        self.step.size = size
+        self._head.clear()

@@ -1,0 +1,94 @@
+"""The queue is the table of runs. A message only says that it is worth looking."""
+
+import uuid
+from collections.abc import Callable, Collection
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+from django.dispatch import Signal
+from django.utils import timezone
+
+from evaluations.limits import whole_number_setting
+from evaluations.models import Benchmark, Run
+
+# Sent after the commit, with `run_id` and `queue`. Workers publish it; this layer knows no broker.
+run_queued = Signal()
+
+# Says by a run's id, kind and version id whether a claimer may take it.
+Wanted = Callable[[int, str, int | None], bool]
+
+CANDIDATES = 50
+
+
+def lease_seconds() -> int:
+    return whole_number_setting("GOLDRUN_LEASE_SECONDS", 30)
+
+
+def enqueue(
+    benchmark: Benchmark,
+    kind: str,
+    payload: dict[str, Any] | None = None,
+    user: User | None = None,
+    **fields: Any,
+) -> Run:
+    """Add a run. `fields` are its own, such as `version`, `queue`, `turn` and `max_tries`."""
+    run = Run.objects.create(benchmark=benchmark, kind=kind, payload=payload or {}, user=user, **fields)
+    if run.status == Run.Status.QUEUED:
+        announce(run.pk, run.queue)
+    return run
+
+
+def announce(run_id: int, queue: str) -> None:
+    transaction.on_commit(lambda: run_queued.send(Run, run_id=run_id, queue=queue), robust=True)
+
+
+def claimable(queue: str) -> QuerySet[Run]:
+    """In the order in which they are taken: each batch's first run before any batch's second."""
+    due = Q(not_before=None) | Q(not_before__lte=timezone.now())
+    return Run.objects.filter(due, status=Run.Status.QUEUED, queue=queue).order_by("turn", "pk")
+
+
+def claim_next(worker: str, queue: str, wanted: Wanted | None = None) -> Run | None:
+    """Take the first run in line. The row decides between claimers, so a message may arrive twice."""
+    skipped = 0
+    while candidates := list(
+        claimable(queue).values_list("pk", "kind", "version_id")[skipped : skipped + CANDIDATES]
+    ):
+        for pk, kind, version_id in candidates:
+            if wanted and not wanted(pk, kind, version_id):
+                skipped += 1
+            elif run := claim(pk, worker):
+                return run
+    return None
+
+
+def claim(run_id: int, worker: str) -> Run | None:
+    lease = uuid.uuid4().hex
+    Run.objects.filter(pk=run_id, status=Run.Status.QUEUED).update(
+        status=Run.Status.RUNNING,
+        worker=worker,
+        lease=lease,
+        lease_expires_at=_lease_end(),
+        tries=F("tries") + 1,
+        started_at=timezone.now(),
+    )
+    claimed = Run.objects.select_related("benchmark", "version__task", "version__store", "submission")
+    return claimed.filter(pk=run_id, lease=lease).first()
+
+
+def held(leases: Collection[str]) -> QuerySet[Run]:
+    return Run.objects.filter(status=Run.Status.RUNNING, lease__in=leases)
+
+
+def renew(leases: Collection[str]) -> None:
+    for lease in leases:  # One row at a time, so that no lock is held while waiting for another.
+        held([lease]).update(lease_expires_at=_lease_end())
+
+
+def _lease_end() -> Any:
+    # The database's clock, because hosts' clocks differ.
+    return Now() + timedelta(seconds=lease_seconds())

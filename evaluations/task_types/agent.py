@@ -1,0 +1,18 @@
+"""Agent tasks: the base commit and the issue's text."""
+
+from evaluations.formats.records import TaskRecord
+from evaluations.task_types.base import Content
+from evaluations.task_types.repository import RepositoryType
+from evaluations.trees.mirror import Mirror
+
+
+class AgentType(RepositoryType):
+    name = "agent"
+    label = "Agent"
+    summary = "The assistant gets the issue and the whole repository, and works by itself."
+
+    def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
+        return content
+
+
+AGENT = AgentType()

@@ -1,0 +1,122 @@
+"""Autocomplete tasks: the fix is in place but for a few short additions, each begun by a snippet."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from difflib import SequenceMatcher
+from typing import Any
+
+from evaluations.errors import InputError
+from evaluations.formats.records import Snippets, TaskRecord
+from evaluations.patches.parts import autocomplete_start, without_part
+from evaluations.task_types.base import Content
+from evaluations.task_types.repository import RepositoryType
+from evaluations.trees.mirror import Mirror
+from evaluations.wording import count, some
+
+# A gap is one hunk left to write: path, line, added, before, after and snippets.
+Gap = dict[str, Any]
+
+
+class AutocompleteType(RepositoryType):
+    name = "autocomplete"
+    label = "Autocomplete"
+    summary = "A few short additions are missing. You type the start of each and accept the suggestions."
+
+    def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
+        patches = (content.base_tree, record.gold_patch, record.part_patch)
+        start, found = autocomplete_start(mirror, *patches)
+        gaps = _pair([asdict(gap) for gap in found], record.snippets)
+        protected = self.is_protected(mirror, content)
+        done = {
+            gap["path"]: mirror.entry(content.gold_tree, gap["path"])
+            for gap in gaps
+            if protected(gap["path"])
+        }
+        gaps = [gap for gap in gaps if gap["path"] not in done]
+        return replace(
+            content,
+            start_tree=mirror.edit(start, done),
+            prompt=describe_gaps(gaps),
+            data=content.data | {"gaps": gaps, "snippets": [asdict(each) for each in record.snippets]},
+            trees=content.trees | {"upstream_base": without_part(mirror, *patches)},
+        )
+
+    def record_of(self, mirror: Mirror, content: Content) -> TaskRecord:
+        snippets = [Snippets(**each) for each in content.data.get("snippets", [])]
+        return replace(super().record_of(mirror, content), snippets=snippets)
+
+    def title(self, record: TaskRecord, content: Content) -> str:
+        gaps = content.data["gaps"]
+        paths = list(dict.fromkeys(gap["path"] for gap in gaps))
+        return f"Complete {count(len(gaps), 'addition')} in {some(paths, 2) or 'no file'}"
+
+    def unfit(self, content: Content) -> str:
+        if not content.data["gaps"]:
+            return "Every hunk to complete lies in a protected file, so no change would count."
+        return super().unfit(content)
+
+    def measure(self, mirror: Mirror, content: Content, solution_tree: str) -> dict[str, Any]:
+        gaps = content.data["gaps"]
+        hunks = []
+        for path in dict.fromkeys(gap["path"] for gap in gaps):
+            start, solution = (_lines(mirror, tree, path) for tree in (content.start_tree, solution_tree))
+            hunks += _compare([gap for gap in gaps if gap["path"] == path], start, solution)
+        return {"hunks": hunks}
+
+
+def describe_gaps(gaps: Sequence[Gap], folder: str = "") -> str:
+    """The prompt in LiveSWEBench's layout. `folder` goes before each path."""
+    blocks = []
+    for gap in gaps:
+        marked = [(" ", gap["before"]), ("+", gap["added"]), (" ", gap["after"])]
+        addition = [mark + line.rstrip("\r\n") for mark, lines in marked for line in lines]
+        heads = [f"FILE: {folder}{gap['path']}", f"ORIGINAL ADDITION (Near line {gap['line']}):"]
+        blocks.append("\n".join([*heads, *addition, "PROMPT:", *gap["snippets"]]))
+    return "\n\n".join(blocks)
+
+
+def _pair(gaps: list[Gap], snippets: Sequence[Snippets]) -> list[Gap]:
+    """Give each gap its snippets: by file and position where they name files, else by order."""
+    by_file = any(each.path for each in snippets)
+    waiting: dict[str, list[Snippets]] = {}
+    for each in snippets:
+        waiting.setdefault(each.path, []).append(each)
+    for gap in gaps:
+        queue = waiting.get(gap["path"] if by_file else "")
+        gap["snippets"] = queue.pop(0).lines if queue else []
+    if spare := [each for queue in waiting.values() for each in queue]:
+        where = f" in {spare[0].path}" if by_file else ""
+        raise InputError(f"The autocomplete prompts have more hunks{where} than the autocomplete patch.")
+    return gaps
+
+
+def _lines(mirror: Mirror, tree: str, path: str) -> list[str]:
+    text = (mirror.read_file(tree, path) or b"").decode(errors="replace")
+    return [line.rstrip() for line in text.split("\n")]
+
+
+def _compare(gaps: Sequence[Gap], start: list[str], solution: list[str]) -> list[dict[str, Any]]:
+    """How close what was written at each gap of one file is to the original addition."""
+    written: list[list[str]] = [[] for _ in gaps]
+    for tag, at, _, first, last in SequenceMatcher(None, start, solution).get_opcodes():
+        if tag in ("insert", "replace"):
+            nearest = min(range(len(gaps)), key=lambda index: abs(gaps[index]["line"] - 1 - at))
+            written[nearest] += solution[first:last]
+    results = []
+    for gap, lines in zip(gaps, written, strict=True):
+        original = [line.rstrip() for line in gap["added"]]
+        at = gap["line"] - 1
+        # A diff may place repeated lines either side of the gap, so exactness is read from the text itself.
+        in_place = "\n".join([*start[max(at - 1, 0) : at], *original, *start[at : at + 1]])
+        ours, theirs = ("\n".join(filter(None, text)) for text in (original, lines))
+        exact = ours == theirs or "\n".join(solution).count(in_place) > "\n".join(start).count(in_place)
+        similarity = (
+            1.0 if exact else SequenceMatcher(None, ours, theirs[: 20 * len(ours)], autojunk=False).ratio()
+        )
+        results.append(
+            {"path": gap["path"], "line": gap["line"], "exact": exact, "similarity": round(similarity, 3)}
+        )
+    return results
+
+
+AUTOCOMPLETE = AutocompleteType()

@@ -1,0 +1,53 @@
+"""Edit tasks: the rest of the fix is in place, and one named file is left to change."""
+
+from dataclasses import replace
+
+from evaluations.formats.records import TaskRecord
+from evaluations.patches.parts import edit_start, without_part
+from evaluations.task_types.base import Content
+from evaluations.task_types.repository import RepositoryType
+from evaluations.trees.mirror import Mirror
+from evaluations.wording import some
+
+
+class EditType(RepositoryType):
+    name = "edit"
+    label = "Edit"
+    summary = "The rest of the fix is in place. The assistant changes one named file as the prompt says."
+
+    def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
+        patches = (content.base_tree, record.gold_patch, record.part_patch)
+        start, path = edit_start(mirror, *patches)
+        return replace(
+            content,
+            start_tree=start,
+            prompt=f"{record.prompt.rstrip()}\n\nChange only the file `{path}`, and leave the tests alone.",
+            data=content.data
+            | {
+                "file": path,
+                "edit_prompt": record.prompt,
+                "protected": self.is_protected(mirror, content)(path),
+            },
+            trees=content.trees | {"upstream_base": without_part(mirror, *patches)},
+        )
+
+    def record_of(self, mirror: Mirror, content: Content) -> TaskRecord:
+        return replace(
+            super().record_of(mirror, content), prompt=content.data.get("edit_prompt", content.prompt)
+        )
+
+    def unfit(self, content: Content) -> str:
+        if content.data["protected"]:
+            return f"The file to edit, {content.data['file']}, is protected, so no change to it would count."
+        return super().unfit(content)
+
+    def flags(self, mirror: Mirror, content: Content, solution_tree: str) -> list[str]:
+        flags = super().flags(mirror, content, solution_tree)
+        if others := sorted(
+            mirror.changes(content.start_tree, solution_tree).keys() - {content.data["file"]}
+        ):
+            flags.append(f"Changes more than the task's file: {some(others)}.")
+        return flags
+
+
+EDIT = EditType()

@@ -1,0 +1,194 @@
+"""What the task types that fix a real repository have in common."""
+
+from __future__ import annotations
+
+import datetime
+import posixpath
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from evaluations import judging
+from evaluations.errors import InputError, NotApplied
+from evaluations.formats.records import File, TaskRecord
+from evaluations.patches.applying import apply_patch
+from evaluations.patches.protection import is_runner_config, mixes_runner_config
+from evaluations.recipes.manifests import is_manifest
+from evaluations.recipes.recipe import Recipe
+from evaluations.sandbox import SandboxSpec
+from evaluations.task_types.base import Bench, Content, Importing, Reference, TaskType
+from evaluations.verdicts import Findings, Judgement, Outcome
+from evaluations.wording import some
+
+if TYPE_CHECKING:
+    from evaluations.recipes.config import Config
+    from evaluations.trees.mirror import Mirror
+
+REPEATS = 2
+
+# The record's fields that are kept in a version's data, for detecting its recipe again and for export.
+KEPT_FIELDS = ("key", "repo", "task_num", "commit", "repo_version", "fail_to_pass", "pass_to_pass", "recipe")
+PATCH_FIELDS = ("gold_patch", "test_patch", "part_patch")
+
+
+class RepositoryType(TaskType):
+    @abstractmethod
+    def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
+        """Give `content`, which so far starts at the base commit, this type's start tree and prompt."""
+
+    def build(self, record: TaskRecord, importing: Importing) -> Content:
+        mirror = importing.mirror
+        base = (
+            mirror.make_tree(record.files["base"]) if "base" in record.files else importing.base_tree(record)
+        )
+        gold = _apply(mirror, base, record.gold_patch, "gold patch")
+        try:
+            tests = _apply(mirror, gold, record.test_patch, "test patch")
+        except InputError:
+            tests = mirror.edit(
+                gold, mirror.changes(base, _apply(mirror, base, record.test_patch, "test patch"))
+            )
+        content = Content(
+            start_tree=base,
+            prompt=record.prompt,
+            recipe=Recipe(),
+            gold_tree=gold if gold != base else "",
+            tests_tree=tests,
+            base_tree=base,
+            data={name: getattr(record, name) for name in KEPT_FIELDS}
+            | {"date": record.date.isoformat() if record.date else None}
+            | record.data,
+            trees={
+                "snapshot": _snapshot_tree(mirror, base, tests),
+                "patches": mirror.make_tree({name: File(getattr(record, name)) for name in PATCH_FIELDS}),
+            },
+        )
+        return self.pose(mirror, record, self.reconfigure(mirror, content, importing.config))
+
+    def record_of(self, mirror: Mirror, content: Content) -> TaskRecord:
+        """The record that a version was built from, as far as it was kept."""
+        fields: dict[str, Any] = {name: content.data[name] for name in KEPT_FIELDS}
+        fields |= {name: mirror.read_file(content.trees["patches"], name) for name in PATCH_FIELDS}
+        date = datetime.date.fromisoformat(content.data["date"]) if content.data["date"] else None
+        return TaskRecord(
+            origin=fields["key"], task_type=self.name, prompt=content.prompt, date=date, **fields
+        )
+
+    def reconfigure(self, mirror: Mirror, content: Content, config: Config) -> Content:
+        from evaluations.recipes.resolving import resolve_recipe
+
+        recipe = resolve_recipe(
+            config,
+            self.record_of(mirror, content),
+            mirror.entries(content.tests_tree).keys(),
+            lambda path: mirror.read_file(content.tests_tree, path),
+            sorted(hidden_paths(mirror, content)),
+        )
+        return replace(content, recipe=recipe)
+
+    def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
+        hidden = hidden_paths(mirror, content)
+        return lambda path: path in hidden or is_runner_config(path, content.recipe.protect)
+
+    def upstream_base(self, mirror: Mirror, content: Content) -> str:
+        return content.trees.get("upstream_base", "")
+
+    def flags(self, mirror: Mirror, content: Content, solution_tree: str) -> list[str]:
+        changed = sorted(mirror.changes(content.start_tree, solution_tree))
+        graded = {
+            posixpath.normpath(posixpath.join(suite.workdir, path))
+            for suite in content.recipe.suites
+            for path in suite.test_files
+        }
+        concerns = {
+            "can also hold test-runner settings": [path for path in changed if mixes_runner_config(path)],
+            "holds tests that grade it": [path for path in changed if path in graded],
+        }
+        return [f"Changes a file that {what}: {some(paths)}." for what, paths in concerns.items() if paths]
+
+    def graded_tree(self, mirror: Mirror, content: Content, solution_tree: str) -> str:
+        protected = self.is_protected(mirror, content)
+        to_gold = mirror.changes(solution_tree, content.tests_tree)
+        return mirror.edit(solution_tree, {path: entry for path, entry in to_gold.items() if protected(path)})
+
+    def cache_parts(self, content: Content, findings: Findings) -> list[Any]:
+        return []
+
+    def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
+        return SandboxSpec(content.recipe, content.trees["snapshot"])
+
+    def references(self, content: Content) -> list[Reference]:
+        if self.unfit(content):
+            return []
+        golds = [Reference("gold", content.gold_tree)] if content.gold_tree else []
+        return [*golds, Reference("baseline", content.start_tree)] * REPEATS
+
+    def unfit(self, content: Content) -> str:
+        """Why the task cannot open, where that is plain without running anything."""
+        if not content.recipe.suites:
+            return "No test command was given or detected: set `test` for this repository in benchmark.toml."
+        return ""
+
+    def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
+        from evaluations.task_types.suites import run_suites
+
+        with bench.sandbox(self.sandbox_spec(bench.mirror, content), tree) as sandbox:
+            return run_suites(bench, sandbox, content.recipe)
+
+    def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
+        if reason := self.unfit(content):
+            return Findings(quarantine=reason)
+        listed = None
+        if content.data["fail_to_pass"] or content.data["pass_to_pass"]:
+            listed = judging.Listed(
+                content.data["fail_to_pass"],
+                content.data["pass_to_pass"],
+                lambda theirs, ours: _match_ids(content.recipe, theirs, ours),
+            )
+        return judging.validate(content.recipe, outcomes["baseline"], outcomes.get("gold", []), listed)
+
+    def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
+        return judging.judge(content.recipe, findings, outcome)
+
+
+def hidden_paths(mirror: Mirror, content: Content) -> frozenset[str]:
+    """The test patch's paths: added, changed, deleted, and both sides of a rename."""
+    return _changed_paths(mirror, content.gold_tree or content.base_tree, content.tests_tree)
+
+
+@lru_cache(maxsize=256)
+def _changed_paths(mirror: Mirror, old: str, new: str) -> frozenset[str]:
+    return frozenset(mirror.changes(old, new))
+
+
+def _apply(mirror: Mirror, tree: str, patch: bytes, what: str) -> str:
+    try:
+        return apply_patch(mirror, tree, patch).tree
+    except NotApplied as error:
+        raise InputError(f"The {what} does not apply. {error}") from error
+
+
+def _snapshot_tree(mirror: Mirror, base: str, tests: str) -> str:
+    """The base commit, with gold's manifests where they differ, and the new files that those may name."""
+    changes = mirror.changes(base, tests)
+    if not any(map(is_manifest, changes)):
+        return base
+    needed = {
+        path: entry for path, entry in changes.items() if is_manifest(path) or not mirror.entry(base, path)
+    }
+    return mirror.edit(base, needed)
+
+
+def _match_ids(recipe: Recipe, theirs: Sequence[str], ours: Collection[str]) -> dict[str, list[str]]:
+    from evaluations.reports.ids import match_ids
+    from evaluations.task_types.suites import id_prefix
+
+    matches: dict[str, list[str]] = {test: [] for test in theirs}
+    for suite in recipe.suites:
+        prefix = id_prefix(recipe, suite)
+        bare = [test.removeprefix(prefix) for test in ours if test.startswith(prefix)]
+        for test, found in match_ids(list(theirs), bare).items():
+            matches[test] += [prefix + match for match in found]
+    return matches

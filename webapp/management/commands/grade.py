@@ -1,0 +1,65 @@
+from argparse import ArgumentParser
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evaluations.errors import InputError, PlatformError
+from evaluations.formats.reading import read_predictions
+from evaluations.formats.records import ReadOptions
+from evaluations.models import Submission
+from evaluations.services import batches, logs
+from evaluations.verdicts import Verdict
+from evaluations.wording import count
+from webapp.command import GoldrunCommand, add_flag, find_benchmark
+from webapp.first_use import administrator
+from webapp.results import result_fields
+from workers.waiting import check_sandbox
+
+SHOWN = ("task", "task_type", "tool", "verdict", "counted", "reason")
+
+
+class Command(GoldrunCommand):
+    help = (
+        "Grade a patch, a predictions file, a results tree or a solution folder, and wait for the verdicts."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", type=Path)
+        add_flag(parser, "benchmark", metavar="SLUG")
+        add_flag(parser, "tool_name", default="", help="in place of the name that the input gives")
+        add_flag(parser, "task_type", default="", help="where the input does not say")
+        add_flag(parser, "task", default="", metavar="KEY", help="the task that a patch or folder answers")
+        add_flag(parser, "subset", default="", help="for function samples whose ids several subsets share")
+        add_flag(parser, "skip_unknown", action="store_true", help="list rows for unknown tasks, and go on")
+        add_flag(parser, "keep", action="store_true", help="leave each sandbox in place, for debugging")
+
+    def run(self, path: Path, benchmark: str | None, skip_unknown: bool, keep: bool, **options: Any) -> None:
+        found = find_benchmark(benchmark)
+        said = ReadOptions(**{name: options[name] for name in ("tool_name", "task_type", "task", "subset")})
+        predictions = (
+            replace(each, tool=said.tool_name or each.tool, task_type=each.task_type or said.task_type)
+            for each in read_predictions(path, said)
+        )
+        skip = (lambda message: self.progress(f"Skipped {message}")) if skip_unknown else None
+        entries = batches.plan_batch(found, predictions, skip)
+        if not entries and not skip_unknown:
+            raise InputError(f"{path} holds nothing to grade.")
+        check_sandbox(found)
+        submissions = batches.submit_planned(entries, user=administrator(), keep=keep)
+        self.progress(f"Grading {count(len(submissions), 'submission')}.")
+
+        errors, unisolated = 0, False
+        with self.waiting([each.run for each in submissions if each.run]) as ended:
+            for run in ended:
+                submission = Submission.objects.select_related("task", "tool").get(pk=run.submission_id or 0)
+                fields = result_fields(submission, run)
+                errors += fields["verdict"] == Verdict.ERROR
+                unisolated |= run.sandbox == "local"
+                notes = [*submission.repairs, *(f"Ignored {path}." for path in submission.ignored_paths)]
+                self.row(fields, {name: fields[name] for name in SHOWN} | {"notes": " ".join(notes)})
+                for step in run.steps.filter(name="Kept sandbox") if keep else []:
+                    self.progress(f"Kept for {submission.task.key}: {logs.read_log(step).decode().strip()}")
+        if unisolated:
+            self.progress("These ran in the local sandbox, which isolates nothing.")
+        if errors:
+            raise PlatformError(f"{count(errors, 'run')} ended in an error of ours. Run this again to retry.")

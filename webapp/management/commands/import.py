@@ -1,0 +1,46 @@
+from argparse import ArgumentParser
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from evaluations.errors import InputError
+from evaluations.formats.reading import read_tasks
+from evaluations.formats.records import ReadOptions
+from evaluations.services.importing import import_records
+from evaluations.wording import count
+from webapp.command import GoldrunCommand, add_flag, benchmark_slug, read_config
+from webapp.first_use import administrator
+
+
+class Command(GoldrunCommand):
+    help = "Store the tasks or reported scores of a file, folder, URL or hub dataset. Repeating it is safe."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", help="the format is recognised")
+        add_flag(parser, "benchmark", metavar="SLUG", help="created if it is new")
+        add_flag(parser, "config", type=Path, metavar="FILE", help="a benchmark.toml, kept for later imports")
+        add_flag(parser, "task_type", default="", help="for a score file whose name does not say")
+        add_flag(parser, "subset", default="", help="for function tasks, in place of the file's name")
+        add_flag(
+            parser, "problems", type=Path, metavar="FOLDER", help="the checkout that iterative rows refer to"
+        )
+        add_flag(parser, "language", action="append", default=[], help="for iterative tasks; may be repeated")
+
+    def run(self, path: str, benchmark: str | None, config: Path | None, **options: Any) -> None:
+        slug = benchmark_slug(benchmark)
+        languages = tuple(name.strip() for each in options["language"] for name in each.split(","))
+        read_options = ReadOptions(
+            task_type=options["task_type"],
+            subset=options["subset"],
+            problems=options["problems"],
+            languages=languages,
+        )
+        config_options = read_config(config)
+        records = read_tasks(path, read_options)
+        if (first := next(records, None)) is None:
+            raise InputError(f"{path} holds no task.")
+        tasks = import_records(slug, chain([first], records), user=administrator(), **config_options)
+        for task in tasks:
+            version = task.version.number if task.version else None
+            self.row({"task": task.key, "task_type": task.task_type, "version": version, "state": task.state})
+        self.progress(f"Imported {count(len(tasks), 'task')} into {slug}.")

@@ -1,0 +1,67 @@
+import ipaddress
+import os
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from workers.sandboxes import choose_backend
+
+from evaluations.errors import InputError
+from evaluations.services.accounts import sign_in_path
+from evaluations.services.sample import load_sample
+from webapp.command import GoldrunCommand, add_flag
+from webapp.first_use import administrator
+from workers.slots import slot_counts
+
+
+class Command(GoldrunCommand):
+    help = "Serve the site, with a worker and the scheduler in the same process."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_flag(parser, "host", default="127.0.0.1")
+        add_flag(parser, "port", type=int, default=8000)
+        add_flag(parser, "no_sample", action="store_true", help="do not load the sample benchmark")
+
+    def run(self, host: str, port: int, no_sample: bool, **options: Any) -> None:
+        from webapp.server import Server
+
+        slot_counts()
+        listener = _listen(host, port)
+        address, port = listener.getsockname()[:2]
+        if not ipaddress.ip_address(address).is_loopback:
+            # Whoever can reach the site could hand in code, so nothing may fall back to running on this host.
+            if os.environ.get("GOLDRUN_SANDBOX", "auto").lower() in ("", "auto"):
+                os.environ["GOLDRUN_SANDBOX"] = "docker"
+            settings.ALLOWED_HOSTS += [host, socket.gethostname()]
+        try:
+            self.progress(f"Sandbox: {choose_backend(home=settings.GOLDRUN_HOME, bundled=True).describe()}")
+        except InputError as error:
+            self.progress(f"Nothing can be graded yet. {error}")
+        user = administrator()
+        if not no_sample:
+            load_sample(user)
+
+        shown = "127.0.0.1" if ipaddress.ip_address(address).is_unspecified else host
+        url = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
+        link = url + sign_in_path(user) if user else None
+        if self.json:
+            self.row({"url": url, "sign_in": link})
+        else:
+            self.stdout.write(f"Goldrun is at {url}, with its data in {settings.GOLDRUN_HOME}")
+            self.stdout.write(
+                f"Sign in as {user} with this link, which works once:\n\n    {link}\n\n" if link else ""
+            )
+            self.stdout.flush()
+        connections.close_all()
+        Server(listener).run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error}. Choose another --port or --host."
+        ) from error

@@ -1,0 +1,61 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evaluations.errors import InputError, PlatformError
+from evaluations.models import Task, Validation
+from evaluations.services.validating import request_validation
+from evaluations.wording import count
+from webapp.command import GoldrunCommand, add_flag, find_benchmark
+from workers.waiting import check_sandbox
+
+
+class Command(GoldrunCommand):
+    help = "Run each task's start tree and gold tree with the hidden tests, and open or quarantine it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_flag(parser, "benchmark", metavar="SLUG")
+        add_flag(parser, "task", metavar="KEY", help="only this task")
+        add_flag(parser, "task_type", help="only tasks of this type")
+        add_flag(parser, "again", action="store_true", help="also run the tasks that are ready")
+
+    def run(
+        self, benchmark: str | None, task: str | None, task_type: str | None, again: bool, **_: Any
+    ) -> None:
+        found = find_benchmark(benchmark)
+        wanted = {name: value for name, value in {"key": task, "task_type": task_type}.items() if value}
+        if not (tasks := list(found.tasks.exclude(version=None).filter(**wanted))):
+            raise InputError(
+                f"The benchmark {found.slug} has no {'such ' if wanted else ''}task to validate."
+            )
+        if again or any(each.state != Task.State.READY for each in tasks):
+            check_sandbox(found)
+        validations = [
+            request_validation(each, again=again or each.state == Task.State.QUARANTINED, turn=turn).pk
+            for turn, each in enumerate(tasks)
+        ]
+        references = [list(found.runs.filter(validation=pk, kind="reference")) for pk in validations]
+        self.progress(f"Validating {count(len(tasks), 'task')}.")
+        failed = 0
+        with self.waiting([run for runs in references for run in runs]) as ended:
+            for each, pk, runs in zip(tasks, validations, references, strict=True):
+                for _run in runs:
+                    next(ended)
+                validation = Validation.objects.get(pk=pk)
+                failed += validation.state == Validation.State.FAILED
+                self._print(each, validation)
+        if failed:
+            raise PlatformError(f"{count(failed, 'task')} could not be validated. Run this again to retry.")
+
+    def _print(self, task: Task, validation: Validation) -> None:
+        findings = validation.findings
+        named = {"task": task.key, "task_type": task.task_type, "state": validation.state}
+        counts = {"required": len(findings.required)}
+        self.row(
+            named
+            | {"reason": validation.reason, "fail_to_pass": findings.fail_to_pass, "flaky": findings.flaky}
+            | counts
+            | {"warnings": findings.warnings, "no_gold": findings.no_gold},
+            named
+            | {"targets": len(findings.fail_to_pass), **counts, "flaky": len(findings.flaky)}
+            | {"notes": " ".join(filter(None, [validation.reason, *findings.warnings]))},
+        )

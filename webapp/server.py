@@ -1,0 +1,50 @@
+"""The all-in-one server: gunicorn with one process, which also holds the worker and the scheduler."""
+
+import socket
+from contextlib import ExitStack
+from typing import Any
+
+from gunicorn.app.base import BaseApplication
+
+from workers.scheduling import scheduling
+from workers.worker import working
+
+WEB_THREADS = 32
+
+
+class Server(BaseApplication):
+    """One process, because the in-memory broker reaches no other."""
+
+    def __init__(self, listener: socket.socket) -> None:
+        self._descriptor = listener.detach()
+        self._background = ExitStack()
+        super().__init__()
+
+    def load_config(self) -> None:
+        options = {
+            "bind": f"fd://{self._descriptor}",
+            "workers": 1,
+            "worker_class": "gthread",
+            "threads": WEB_THREADS,
+            "timeout": 0,
+            "graceful_timeout": 25,
+            "loglevel": "warning",
+            "control_socket_disable": True,
+            "post_worker_init": self._start,
+            "worker_exit": self._stop,
+        }
+        for name, value in options.items():
+            if name in self.cfg.settings:
+                self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from webapp.wsgi import application
+
+        return application
+
+    def _start(self, worker: Any) -> None:
+        self._background.enter_context(working())
+        self._background.enter_context(scheduling())
+
+    def _stop(self, arbiter: Any, worker: Any) -> None:
+        self._background.close()

@@ -1,0 +1,144 @@
+"""Gives a task type its sandboxes, steps and assets for one run."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Lock
+from typing import IO, Any
+
+from django.conf import settings
+
+from evaluations.digests import digest_of
+from evaluations.limits import MB
+from evaluations.models import Asset
+from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
+from evaluations.services import assets
+from evaluations.trees.mirror import Mirror
+from workers.claims import Claim
+from workers.sandboxes import Snapshot, choose_backend
+
+SHARED_IDLE_SECONDS = 15
+
+
+@dataclass
+class _InUse:
+    sandbox: Sandbox
+    tree: str
+    spent: bool = False
+    idle_since: float = 0.0
+
+
+_idle: dict[str, list[_InUse]] = {}
+_idle_lock = Lock()
+
+
+def close_idle_sandboxes(after_seconds: float = SHARED_IDLE_SECONDS) -> None:
+    """Close the shared sandboxes that no run has asked for lately."""
+    with _idle_lock:
+        cutoff = time.monotonic() - after_seconds
+        stale = [each for pool in _idle.values() for each in pool if each.idle_since <= cutoff]
+        for key in list(_idle):
+            _idle[key] = [each for each in _idle[key] if each.idle_since > cutoff]
+            if not _idle[key]:
+                del _idle[key]
+    for each in stale:
+        each.sandbox.close()
+
+
+class WorkerBench:
+    def __init__(self, claim: Claim, mirror: Mirror) -> None:
+        self.mirror = mirror
+        self.steps: Steps = claim
+        self.backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=claim.run.benchmark.bundled)
+        self._run = claim.run
+        self._snapshots: list[tuple[SandboxSpec, Snapshot]] = []
+        self._in_use: dict[int, _InUse] = {}
+
+    def snapshot(self, spec: SandboxSpec) -> Snapshot:
+        if not (found := next((snapshot for known, snapshot in self._snapshots if known == spec), None)):
+            found = self.backend.snapshot(spec, self.mirror, self.steps)
+            self._snapshots.append((spec, found))
+        return found
+
+    def run_fields(self, spec: SandboxSpec) -> dict[str, Any]:
+        """Where a run took place and under which limits."""
+        snapshot = self.snapshot(spec)
+        environment = {
+            "snapshot": snapshot.id,
+            "image": snapshot.image,
+            "architecture": snapshot.architecture,
+        }
+        limits = ("timeout_seconds", "memory_mb", "disk_mb", "processes", "cpus")
+        environment |= {name: getattr(spec.recipe, name) for name in limits}
+        return {"sandbox": self.backend.name, "environment": environment}
+
+    @contextmanager
+    def sandbox(self, spec: SandboxSpec, tree: str = "", shared: bool = False) -> Iterator[Sandbox]:
+        snapshot = self.snapshot(spec)
+        keep = bool(self._run.payload.get("keep"))
+        key = self._sharing_key(spec, snapshot) if shared and not keep else ""
+        with _idle_lock:
+            in_use = _idle[key].pop() if _idle.get(key) else None
+        in_use = in_use or _InUse(self.backend.start(snapshot, spec, keep=keep), snapshot.tree)
+        self._in_use[id(in_use.sandbox)] = in_use
+        reusable = False
+        try:
+            if keep:
+                with self.steps.open("Kept sandbox") as log:
+                    log.write(f"{in_use.sandbox}\n".encode())
+            if tree:
+                self._ship(in_use, tree)
+            yield in_use.sandbox
+            reusable = bool(key) and not in_use.spent
+        finally:
+            if reusable:
+                in_use.idle_since = time.monotonic()
+                with _idle_lock:
+                    _idle.setdefault(key, []).append(in_use)
+            else:
+                in_use.sandbox.close()
+
+    def run(self, sandbox: Sandbox, name: str, command: Command, tee: Sink | None = None) -> Exit:
+        with self.steps.open(name, command.script) as log:
+
+            def output(data: bytes) -> None:
+                log.write(data)
+                if tee:
+                    tee(data)
+
+            ended = sandbox.exec(command, output, self.steps.stop)
+            log.exit_code = ended.code
+        if ended.limit:
+            self.spend(sandbox)
+        return ended
+
+    def spend(self, sandbox: Sandbox) -> None:
+        if id(sandbox) in self._in_use:
+            self._in_use[id(sandbox)].spent = True
+
+    def save_asset(self, content: IO[bytes]) -> str:
+        return assets.save_stream(content).digest
+
+    def open_asset(self, digest: str) -> IO[bytes]:
+        return assets.open_asset(Asset.objects.get(digest=digest))
+
+    def _sharing_key(self, spec: SandboxSpec, snapshot: Snapshot) -> str:
+        """References never share with submissions, nor one tool with another."""
+        tool = self._run.submission.tool_id if self._run.submission else None
+        return digest_of(
+            self._run.benchmark_id, tool, snapshot.id, spec.recipe.to_json(), spec.network, spec.switch_users
+        )
+
+    def _ship(self, in_use: _InUse, tree: str) -> None:
+        """Send only what differs from the tree that the sandbox holds."""
+        if not (changes := self.mirror.changes(in_use.tree, tree)):
+            return
+        with tempfile.SpooledTemporaryFile(4 * MB) as tar:
+            self.mirror.write_tar({path: entry for path, entry in changes.items() if entry}, tar)
+            tar.seek(0)
+            in_use.sandbox.put(
+                tar, in_use.sandbox.folder, [path for path, entry in changes.items() if not entry]
+            )
+        in_use.tree = tree

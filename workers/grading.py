@@ -1,0 +1,138 @@
+"""The jobs that grade a submission and run a task's references."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+
+from evaluations.digests import digest_of
+from evaluations.errors import PlatformError
+from evaluations.limits import limits
+from evaluations.models import Run, Submission, Validation, Version
+from evaluations.services import solutions, stores
+from evaluations.services.solutions import Checked
+from evaluations.trees.mirror import Mirror
+from evaluations.verdicts import Cause, Judgement, Outcome, Verdict
+from workers.bench import WorkerBench
+from workers.claims import Claim
+
+# Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
+GRADER_VERSION = 1
+
+MANUAL_REASON = "This task is under manual review: a person reads the log and gives the verdict."
+
+# Validations and snapshots on which this process has seen gold pass.
+_controlled: set[tuple[int, str]] = set()
+
+
+def run_reference(claim: Claim) -> None:
+    """Run the start tree or the gold tree exactly as a submission's would be, never from the cache."""
+    version = claim.run.version
+    assert version
+    task_type, content = version.task.type, version.content
+    bench = WorkerBench(claim, stores.open_mirror(version))
+    tree = task_type.graded_tree(bench.mirror, content, claim.run.payload["tree"])
+    outcome = task_type.execute(bench, content, tree, None)
+    claim.finish(outcome, tree=tree, **bench.run_fields(task_type.sandbox_spec(bench.mirror, content)))
+
+
+def grade(claim: Claim) -> None:
+    run = claim.run
+    version, submission, validation = run.version, run.submission, run.validation
+    assert version and submission and validation
+    if validation.state == Validation.State.QUARANTINED:
+        claim.finish(reason=f"The task is quarantined, so nothing is graded. {validation.reason}")
+        return
+    mirror = stores.open_mirror(version)
+    checked = _solution(run, submission, version, mirror)
+    changes = checked.submission_fields()
+    if set(checked.flags) - set(submission.flags):
+        changes["needs_review"] = True
+
+    outcome = None
+    if unrun := version.task.type.judge_unrun(checked.judgement):
+        fields = unrun.run_fields()
+    else:
+        outcome, fields = _test(claim, version, validation, mirror, checked.solution_tree)
+        if version.task.manual_review and fields["verdict"] in (Verdict.RESOLVED, Verdict.UNRESOLVED):
+            fields |= {"verdict": "", "cause": "", "reason": MANUAL_REASON}
+        if not fields["verdict"] or fields["cause"] == Cause.CONTRADICTION:
+            changes["needs_review"] = True
+    with transaction.atomic():
+        claim.finish(outcome, **fields)
+        Submission.objects.filter(pk=submission.pk).update(**changes)
+
+
+def _solution(run: Run, submission: Submission, version: Version, mirror: Mirror) -> Checked:
+    """What the patch gave when it was handed in, if that still holds and this host has it."""
+    tree = submission.solution_tree
+    if run.payload.get("apply") or not tree or not mirror.has(tree):
+        return solutions.reapply(submission, version, mirror, lenient=run.benchmark.lenient)
+    return Checked(
+        b"", submission.start_tree, tree, submission.repairs, submission.ignored_paths, submission.flags
+    )
+
+
+def _test(
+    claim: Claim, version: Version, validation: Validation, mirror: Mirror, solution_tree: str
+) -> tuple[Outcome | None, dict[str, Any]]:
+    """The outcome to store, which is None when it came from the cache, and the run's fields."""
+    task_type, content, findings = version.task.type, version.content, validation.findings
+    bench = WorkerBench(claim, mirror)
+    tree = task_type.graded_tree(mirror, content, solution_tree)
+    fields = bench.run_fields(task_type.sandbox_spec(mirror, content))
+    key = digest_of(
+        GRADER_VERSION,
+        tree,
+        version.recipe,
+        fields,
+        limits().report_mb,
+        task_type.cache_parts(content, findings),
+    )
+    earlier = _cached(claim.run, key) if task_type.cacheable else None
+    outcome = (earlier and earlier.outcome) or task_type.execute(bench, content, tree, findings)
+    judgement = task_type.judge(content, findings, outcome)
+    if judgement.verdict != Verdict.RESOLVED and not version.task.manual_review:
+        _control(claim, bench, version, validation, fields["environment"]["snapshot"])
+    judgement = _with_metrics(judgement, task_type.measure(mirror, content, solution_tree))
+    cacheable = not (earlier or outcome.limit) and judgement.verdict in (Verdict.RESOLVED, Verdict.UNRESOLVED)
+    fields |= judgement.run_fields() | {
+        "tree": tree,
+        "cached_from": earlier,
+        "cache_key": key if cacheable else "",
+    }
+    return (None if earlier else outcome), fields
+
+
+def _with_metrics(judgement: Judgement, more: dict[str, Any]) -> Judgement:
+    return replace(judgement, metrics=judgement.metrics | more)
+
+
+def _cached(run: Run, key: str) -> Run | None:
+    switched_off = os.environ.get("GOLDRUN_RESULT_CACHE", "").lower() in ("off", "0", "false", "no")
+    if switched_off or run.payload.get("fresh") or run.payload.get("keep"):
+        return None
+    return Run.objects.filter(cache_key=key, benchmark_id=run.benchmark_id).order_by("pk").last()
+
+
+def _control(
+    claim: Claim, bench: WorkerBench, version: Version, validation: Validation, snapshot: str
+) -> None:
+    """Before blaming a tool on a snapshot that the task was not validated on, see gold pass on it."""
+    gold = validation.gold_run
+    if not gold or gold.environment.get("snapshot") == snapshot or (validation.pk, snapshot) in _controlled:
+        return
+    task_type, content = version.task.type, version.content
+    tree = task_type.graded_tree(bench.mirror, content, gold.payload["tree"])
+    claim.step_prefix = "Gold control: "
+    judgement = task_type.judge(
+        content, validation.findings, task_type.execute(bench, content, tree, validation.findings)
+    )
+    claim.step_prefix = ""
+    if judgement.verdict != Verdict.RESOLVED:
+        raise PlatformError(
+            "Gold itself fails on this worker's snapshot, though it passed on another. "
+            "Mend the recipe, or run `goldrun validate --again`."
+        )
+    _controlled.add((validation.pk, snapshot))

@@ -1,0 +1,49 @@
+"""Which function does each kind of run, and what its failures mean."""
+
+import logging
+from collections.abc import Callable
+
+from django.db import DatabaseError, connection
+
+from evaluations.errors import InputError, PlatformError, RecipeError, Stopped
+from evaluations.models import Run
+from evaluations.registry import Registry
+from evaluations.services import runs
+from workers.claims import Claim
+
+logger = logging.getLogger(__name__)
+
+JOBS: Registry[Callable[[Claim], None]] = Registry(
+    grade="workers.grading:grade",
+    reference="workers.grading:run_reference",
+    trial="workers.trials:try_recipe",
+    upload="workers.uploads:import_upload",
+    mine="workers.mining:mine",
+    assistant="workers.assistants.headless:run_assistant",
+    episode="workers.assistants.episodes:serve_episode",
+)
+
+
+def execute(claim: Claim) -> None:
+    """Do a claimed run, and leave it finished, failed or queued again."""
+    run = claim.run
+    try:
+        JOBS[run.kind](claim)
+        if run.status == Run.Status.RUNNING:
+            runs.finish(run)
+    except Stopped:
+        runs.give_back(run)
+    except RecipeError as error:
+        runs.fail(run, str(error), retry=False, cause="recipe")
+    except InputError as error:
+        runs.fail(run, str(error), retry=False, cause="input")
+    except PlatformError as error:
+        logger.warning("%s failed on try %s: %s", run, run.tries, error)
+        runs.fail(run, str(error))
+    except Exception as error:
+        logger.exception("%s failed on try %s", run, run.tries)
+        if isinstance(error, DatabaseError):
+            connection.close()
+        runs.fail(
+            run, f"Goldrun itself failed with {type(error).__name__}. The worker's log has the details."
+        )

@@ -1,0 +1,10 @@
+"""Work that starts by the clock. Several schedulers may run at once without doubling it."""
+
+from contextlib import AbstractContextManager
+
+from evaluations.services import runs, validating
+from workers.chores import repeating
+
+
+def scheduling() -> AbstractContextManager[None]:
+    return repeating({runs.sweep: 10, validating.revalidate_old: 3600})

@@ -1,0 +1,169 @@
+"""One process's share of the work: it claims runs, holds their leases and takes back lost ones."""
+
+import logging
+import os
+import socket
+import uuid
+from contextlib import ExitStack, suppress
+from datetime import timedelta
+from threading import Condition, Event, Lock, Thread
+from typing import Self
+
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection
+from django.utils import timezone
+from filelock import FileLock, Timeout
+
+from evaluations.errors import InputError, PlatformError
+from evaluations.limits import whole_number_setting
+from evaluations.models import Worker
+from evaluations.services import queue, runs
+from workers import jobs
+from workers.bench import close_idle_sandboxes
+from workers.chores import repeating
+from workers.claims import Claim
+from workers.sandboxes import Backend, choose_backend
+
+logger = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+SWEEP_SECONDS = 3
+ORPHAN_SWEEP_SECONDS = 60
+SHUTDOWN_SECONDS = 20
+
+
+def slot_counts() -> dict[str, int]:
+    """How many runs of each queue go on at once. Episodes mostly wait, so they have slots of their own."""
+    return {
+        "runs": whole_number_setting("GOLDRUN_CONCURRENCY", min(os.cpu_count() or 1, 4)),
+        "episodes": whole_number_setting("GOLDRUN_EPISODES", 4),
+    }
+
+
+class Slots:
+    """A context manager. With `wanted` it takes only those runs, as a command that waits for its own does."""
+
+    def __init__(self, wanted: queue.Wanted | None = None, **sizes: int) -> None:
+        self.name = f"{socket.gethostname()[:100]}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
+        self.sizes = slot_counts() | sizes
+        self.endings = 0  # Rises whenever a run or a slot's work ends here.
+        self._changed = Condition()
+        self._wanted = wanted
+        self._sandbox = ""
+        self._busy = dict.fromkeys(self.sizes, 0)
+        self._claims: dict[str, Claim] = {}
+        self._lock = Lock()
+        self._closing = Event()
+        self._folder = settings.GOLDRUN_HOME / "workers"
+        self._alive = FileLock(self._folder / f"{self.name}.lock", thread_local=False)
+        self._chores = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._folder.mkdir(exist_ok=True)
+        self._alive.acquire()
+        renew_seconds = queue.lease_seconds() / 4
+        # Leases have a thread to themselves, so that no slow chore can make a live worker look dead.
+        self._chores.enter_context(repeating({self._beat: renew_seconds}))
+        self._chores.enter_context(
+            repeating({self._sweep: SWEEP_SECONDS, self.fill: TICK_SECONDS, self._watch: TICK_SECONDS})
+        )
+        self._chores.enter_context(
+            repeating({close_idle_sandboxes: 5, self._sweep_leftovers: ORPHAN_SWEEP_SECONDS})
+        )
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._closing.set()
+        for claim in list(self._claims.values()):
+            claim.stop.set()
+        with self._changed:
+            self._changed.wait_for(lambda: not any(self._busy.values()), SHUTDOWN_SECONDS)
+        self._chores.close()
+        close_idle_sandboxes(after_seconds=0)
+        if backend := _backend():
+            backend.shutdown()
+        with suppress(DatabaseError):
+            Worker.objects.filter(name=self.name).delete()
+        self._alive.release()
+        (self._folder / f"{self.name}.lock").unlink(missing_ok=True)
+
+    def drain(self, name: str) -> None:
+        """Do the queue's runs until there is none, if a slot is free. A busy slot will get to them too."""
+        with self._lock:
+            if self._closing.is_set() or self._busy[name] >= self.sizes[name]:
+                return
+            self._busy[name] += 1
+        try:
+            while not self._closing.is_set() and (run := queue.claim_next(self.name, name, self._wanted)):
+                claim = self._claims[run.lease] = Claim(run)
+                try:
+                    if self._closing.is_set():
+                        claim.stop.set()
+                    jobs.execute(claim)
+                finally:
+                    del self._claims[run.lease]
+                self._notify()
+                if run.kind == "reference":  # Its end may have let several submissions go on.
+                    self.fill()
+        except (DatabaseError, InterfaceError) as error:
+            logger.warning("The database does not answer; any run in hand will be taken back: %s", error)
+        finally:
+            connection.close()
+            with self._lock:
+                self._busy[name] -= 1
+            self._notify()
+
+    def fill(self) -> None:
+        """Put free slots to work on queued rows, whether or not their messages arrived."""
+        for name, size in self.sizes.items():
+            if free := size - self._busy[name]:
+                for _ in queue.claimable(name).values_list("pk")[:free]:
+                    Thread(target=self.drain, args=[name], name=f"slot-{name}", daemon=True).start()
+
+    def wait_for_ending(self, seen: int, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.endings != seen, seconds)
+
+    def _notify(self) -> None:
+        with self._changed:
+            self.endings += 1
+            self._changed.notify_all()
+
+    def _beat(self) -> None:
+        queue.renew(list(self._claims))
+        described = {"host": socket.gethostname()[:200], "pid": os.getpid(), "slots": self.sizes["runs"]}
+        Worker.objects.update_or_create(
+            name=self.name, defaults={**described, "sandbox": self._sandbox, "seen_at": timezone.now()}
+        )
+
+    def _watch(self) -> None:
+        """Stop the runs that were cancelled or taken back, and show the others' latest output."""
+        if claims := dict(self._claims):
+            held = set(queue.held(list(claims)).values_list("lease", flat=True))
+            for lease, claim in claims.items():
+                claim.flush() if lease in held else claim.stop.set()
+
+    def _sweep(self) -> None:
+        """A worker on this data folder whose file lock is free is dead, so its leases need not run out."""
+        dead = []
+        for path in self._folder.glob("*.lock"):
+            if path.stem != self.name:
+                with suppress(Timeout), FileLock(path, blocking=False):
+                    dead.append(path)
+        runs.sweep([path.stem for path in dead])
+        for path in dead:
+            Worker.objects.filter(name=path.stem).delete()
+            path.unlink(missing_ok=True)
+
+    def _sweep_leftovers(self) -> None:
+        if backend := _backend():
+            backend.sweep()
+        self._sandbox = backend.describe()[:200] if backend else ""
+        Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
+
+
+def _backend() -> Backend | None:
+    try:
+        return choose_backend(home=settings.GOLDRUN_HOME, bundled=True)
+    except (InputError, PlatformError):
+        return None
