@@ -11,6 +11,8 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
+from evaluations.limits import MB, limits
+
 env = environ.Env()
 
 GOLDRUN_HOME = Path(os.environ.get("GOLDRUN_HOME") or "~/.goldrun").expanduser().absolute()
@@ -97,7 +99,7 @@ AXES_CLIENT_IP_CALLABLE = "webapp.access.client_address"
 AXES_LOCKOUT_CALLABLE = "webapp.views.accounts.locked_out"
 
 REQUESTS_PER_MINUTE = env.int("GOLDRUN_REQUESTS_PER_MINUTE", 6000)
-DATA_UPLOAD_MAX_MEMORY_SIZE = None  # RequestLimits refuses first, and names the limit.
+DATA_UPLOAD_MAX_MEMORY_SIZE = (3 * limits().patch_mb + 1) * MB  # A pasted patch, spelt as a form.
 if REDIS_URL:
     CACHES = {
         "default": {
@@ -125,12 +127,18 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # A wheel carries both folders inside this package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
-_PLOTLY = find_spec("plotly")
+
+
+def _folder_of(package: str) -> Path:
+    """Without importing it, which would slow every command."""
+    spec = find_spec(package)
+    return Path(str(spec and spec.origin)).parent
+
 
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [_ASSETS / "templates", _folder_of("ninja") / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -145,7 +153,8 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [
     _ASSETS / "static",
-    ("plotly", Path(str(_PLOTLY and _PLOTLY.origin)).parent / "package_data"),
+    ("plotly", _folder_of("plotly") / "package_data"),
+    ("ninja", _folder_of("ninja") / "static" / "ninja"),
 ]
 WHITENOISE_USE_FINDERS = True
 

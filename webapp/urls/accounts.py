@@ -1,8 +1,10 @@
-from django.urls import path
+from django.urls import URLPattern, URLResolver, path
 
+from webapp.api.root import api
 from webapp.views import accounts, members
 
-urlpatterns = [
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("api/", api.urls),
     path("sign-in/", accounts.sign_in, name="sign_in"),
     path("sign-in/<slug:secret>/", accounts.sign_in_link, name="sign_in_link"),
     path("sign-out/", accounts.sign_out, name="sign_out"),
