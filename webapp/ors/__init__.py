@@ -1,0 +1,1 @@
+"""The Open Reward Standard over HTTP: each benchmark is an environment."""
