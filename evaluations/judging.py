@@ -48,10 +48,7 @@ def validate(
         flaky=sorted(flaky),
         warnings=warnings,
         data={
-            "clean_exit": all(_exited_cleanly(gold) for gold in golds),
-            "failures_despite_clean_exit": sorted(
-                {test for gold in golds if _exited_cleanly(gold) for test in _failed(gold)}
-            ),
+            "odd_exits": sorted({oddity for gold in golds for oddity in _odd_exits(gold)}),
             "in_doubt": any(gold.problems for gold in golds),
         },
     )
@@ -198,7 +195,6 @@ def _validate_without_gold(baselines: Sequence[Outcome]) -> Findings:
         fail_to_pass=sorted(required - set().union(*map(_passed, baselines))),
         flaky=sorted(flaky),
         no_gold=True,
-        data={"clean_exit": True},
     )
 
 
@@ -213,15 +209,26 @@ def _describe_misses(missed: set[str], targets: set[str], outcome: Outcome) -> s
     return ", and ".join(parts) + (f" ({absent:,} did not run)." if absent else ".")
 
 
+def _odd_exits(outcome: Outcome) -> set[str]:
+    """Where a suite's exit code and its results disagree: each failure behind a 0, each bare non-zero."""
+    odd = set()
+    failures = _failed(outcome)
+    for suite, code in outcome.exit_codes.items():
+        failed = {test for test in failures if len(outcome.exit_codes) == 1 or test.startswith(f"{suite}: ")}
+        if not code:
+            odd |= {f"hidden {test}" for test in failed}
+        elif not failed:
+            odd.add(f"unexplained {suite}")
+    return odd
+
+
 def _contradiction(findings: Findings, outcome: Outcome) -> str:
-    failed = _failed(outcome)
-    if _exited_cleanly(outcome):
-        # Where gold did the same, the command is known to hide these failures from its exit code.
-        if failed - set(findings.data.get("failures_despite_clean_exit", [])):
-            return "the test command exited with 0 while reporting failures."
-    elif findings.data.get("clean_exit") and not failed:
-        codes = ", ".join(str(code) for code in outcome.exit_codes.values() if code) or "an error"
-        return f"the test command exited with {codes} and reported no failure, where gold exited with 0."
+    # What the gold run did too is the test command's habit, and says nothing about this patch.
+    odd = _odd_exits(outcome) - set(findings.data.get("odd_exits", []))
+    if any(oddity.startswith("hidden") for oddity in odd):
+        return "the test command exited with 0 while reporting failures."
+    if odd:
+        return "the test command exited with an error that no failure explains."
     if outcome.problems and not findings.data.get("in_doubt"):
         return "the results do not add up, as the gold run's did."
     return ""

@@ -18,6 +18,7 @@ app.conf.update(
     task_ignore_result=True,
     task_default_queue="runs",
     worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_transport_options={"socket_connect_timeout": 2, "max_retries": 0}

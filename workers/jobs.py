@@ -38,10 +38,10 @@ def execute(claim: Claim) -> None:
     except InputError as error:
         runs.fail(run, str(error), retry=False, cause="input")
     except PlatformError as error:
-        logger.warning("%s failed on try %s: %s", run, run.tries, error)
+        logger.warning("%s failed on try %s: %s", run, run.tries, error, extra={"run": run.pk})
         runs.fail(run, str(error))
     except Exception as error:
-        logger.exception("%s failed on try %s", run, run.tries)
+        logger.exception("%s failed on try %s", run, run.tries, extra={"run": run.pk})
         if isinstance(error, DatabaseError):
             connection.close()
         runs.fail(

@@ -27,6 +27,13 @@ if TYPE_CHECKING:
     from evaluations.trees.mirror import Mirror
 
 REPEATS = 2
+FAILURES_ONLY = (
+    "The console names only the tests that fail. "
+    "Have the recipe write a report file: put {report} in `test`, or set `reports`."
+)
+
+# `python -m pytest` would run a new module of that name in place of the runner.
+RUNNER_MODULES = ("pytest", "_pytest", "pluggy", "unittest")
 
 # The record's fields that are kept in a version's data, for detecting its recipe again and for export.
 KEPT_FIELDS = ("key", "repo", "task_num", "commit", "repo_version", "fail_to_pass", "pass_to_pass", "recipe")
@@ -90,7 +97,18 @@ class RepositoryType(TaskType):
 
     def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
         hidden = hidden_paths(mirror, content)
-        return lambda path: path in hidden or is_runner_config(path, content.recipe.protect)
+        folders = {posixpath.normpath(suite.workdir) for suite in content.recipe.suites}
+        modules = [posixpath.normpath(f"{folder}/{name}") for folder in folders for name in RUNNER_MODULES]
+        shadows = tuple(
+            module + ending
+            for module in modules
+            if not mirror.lookup(content.tests_tree, module)
+            and not mirror.entry(content.tests_tree, f"{module}.py")
+            for ending in (".py", "/__init__.py")
+        )
+        return lambda path: (
+            path in hidden or path in shadows or is_runner_config(path, content.recipe.protect)
+        )
 
     def upstream_base(self, mirror: Mirror, content: Content) -> str:
         return content.trees.get("upstream_base", "")
@@ -140,14 +158,18 @@ class RepositoryType(TaskType):
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
         if reason := self.unfit(content):
             return Findings(quarantine=reason)
+        golds = outcomes.get("gold", [])
+        if any(gold.data.get("failures_only") for gold in golds):
+            return Findings(quarantine=FAILURES_ONLY)
+        aliases = golds[0].data.get("aliases", {}) if golds else {}
         listed = None
         if content.data["fail_to_pass"] or content.data["pass_to_pass"]:
             listed = judging.Listed(
                 content.data["fail_to_pass"],
                 content.data["pass_to_pass"],
-                lambda theirs, ours: _match_ids(content.recipe, theirs, ours),
+                lambda theirs, ours: _match_ids(content.recipe, theirs, ours, aliases),
             )
-        return judging.validate(content.recipe, outcomes["baseline"], outcomes.get("gold", []), listed)
+        return judging.validate(content.recipe, outcomes["baseline"], golds, listed)
 
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
         return judging.judge(content.recipe, findings, outcome)
@@ -181,7 +203,9 @@ def _snapshot_tree(mirror: Mirror, base: str, tests: str) -> str:
     return mirror.edit(base, needed)
 
 
-def _match_ids(recipe: Recipe, theirs: Sequence[str], ours: Collection[str]) -> dict[str, list[str]]:
+def _match_ids(
+    recipe: Recipe, theirs: Sequence[str], ours: Collection[str], aliases: dict[str, list[str]]
+) -> dict[str, list[str]]:
     from evaluations.reports.ids import match_ids
     from evaluations.task_types.suites import id_prefix
 
@@ -189,6 +213,6 @@ def _match_ids(recipe: Recipe, theirs: Sequence[str], ours: Collection[str]) -> 
     for suite in recipe.suites:
         prefix = id_prefix(recipe, suite)
         bare = [test.removeprefix(prefix) for test in ours if test.startswith(prefix)]
-        for test, found in match_ids(list(theirs), bare).items():
+        for test, found in match_ids(theirs, bare, aliases).items():
             matches[test] += [prefix + match for match in found]
     return matches

@@ -91,11 +91,11 @@ class _SuiteRun:
             )
             self.outcome.messages.update({prefix + test: text for test, text in report.messages.items()})
             self.outcome.problems += report.problems
-            self.outcome.source = report.runner if patterns else f"{report.runner} console"
+            self.outcome.source = report.runner
+            if report.aliases:
+                self.outcome.data.setdefault("aliases", {}).update(report.aliases)
             if report.failures_only:
-                self.outcome.problems.append(
-                    "This console names only failures: have the recipe ask for a report file."
-                )
+                self.outcome.data["failures_only"] = True
 
     def _run(self, step: str, script: str, tee: Sink | None = None) -> Exit:
         command = Command(

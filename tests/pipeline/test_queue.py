@@ -1,0 +1,145 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection, transaction
+from django.utils import timezone
+
+from evaluations.formats.records import Prediction
+from evaluations.models import Benchmark, Run, Submission
+from evaluations.services import batches, queue, runs
+from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, work_off
+from workers.celery import take_runs
+from workers.waiting import wait_for
+
+
+@pytest.fixture
+def benchmark(db):
+    return Benchmark.objects.create(slug="b", name="b")
+
+
+def expire():
+    Run.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=5))
+    runs.sweep()
+    Run.objects.update(not_before=None)
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return value
+
+
+def test_racing_workers_claim_each_run_once(transactional_db, benchmark):
+    ids = [queue.enqueue(benchmark, "grade").pk for _ in range(30)]
+
+    def take_all(name):
+        taken = [run.pk for run in iter(lambda: queue.claim_next(name, "runs"), None)]
+        connection.close()
+        return taken
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pk for taken in pool.map(take_all, "abcd") for pk in taken) == ids
+
+
+def test_only_the_current_holder_may_finish(benchmark):
+    queue.enqueue(benchmark, "grade")
+    first = queue.claim_next("a", "runs")
+    runs.sweep()
+    assert queue.claim_next("b", "runs") is None
+    expire()
+    second = queue.claim_next("b", "runs")
+    assert not runs.finish(first, verdict="unresolved")
+    assert runs.finish(second, verdict="resolved")
+    assert Run.objects.get().verdict == "resolved"
+
+
+def test_a_renewed_lease_is_not_swept(benchmark):
+    queue.enqueue(benchmark, "grade")
+    run = queue.claim_next("a", "runs")
+    Run.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=5))
+    queue.renew([run.lease])
+    runs.sweep()
+    assert Run.objects.get().status == "running"
+
+
+def test_a_run_that_keeps_losing_its_worker_ends_in_an_error(benchmark):
+    queue.enqueue(benchmark, "grade")
+    while queue.claim_next("a", "runs"):
+        expire()
+    run = Run.objects.get()
+    assert (run.verdict, run.tries) == ("error", run.max_tries)
+
+
+def test_a_cancelled_run_is_never_claimed(benchmark):
+    assert runs.cancel(queue.enqueue(benchmark, "grade"))
+    assert queue.claim_next("a", "runs") is None
+
+
+def test_a_message_goes_out_only_after_the_commit(transactional_db, benchmark):
+    sent = []
+
+    def record(run_id, **signal):
+        sent.append(run_id)
+
+    queue.run_queued.connect(record)
+    with transaction.atomic():
+        run = queue.enqueue(benchmark, "grade")
+        assert sent == []
+    queue.run_queued.disconnect(record)
+    assert sent == [run.pk]
+
+
+def test_one_upload_does_not_wait_behind_a_batch(shop_tasks):
+    task = shop_tasks["agent"]
+    hand_in(task, RIGHT)
+    batch = [Prediction("row", task.key, "Batch", patch=prices_with(f"    # {n}\n")) for n in range(10)]
+    submissions = batches.submit_batch(task.benchmark, batch)
+    assert [(each.sample, each.declared_attempts, each.counted) for each in submissions] == [
+        (n, 10, True) for n in range(10)
+    ]
+    upload = hand_in(task, WRONG, tool="Alone", graded=False)
+    assert upload.run in [queue.claim_next("a", "runs") for _ in range(2)]
+
+
+def test_cancelling_a_rerun_leaves_the_earlier_verdict(shop_tasks):
+    submission = hand_in(shop_tasks["agent"], RIGHT)
+    runs.cancel(runs.rerun(submission))
+    assert Submission.objects.get().verdict == "resolved"
+
+
+def test_a_cancelled_validation_leaves_no_submission_waiting(shop_tasks):
+    submission = hand_in(shop_tasks["agent"], RIGHT, graded=False)
+    runs.cancel(Run.objects.filter(kind="reference").first())
+    assert not Run.objects.filter(status__in=Run.OPEN).exists()
+    runs.retry(Run.objects.get(submission=submission))
+    work_off()
+    assert Submission.objects.get().verdict == "resolved"
+
+
+def test_the_worker_grades_whatever_messages_do_and_stops_a_cancelled_run(worker, shop, local_sandbox):
+    (task,) = shop.load(shop.record())
+    right = hand_in(task, RIGHT, graded=False)
+    for _ in range(3):
+        take_runs.apply_async([right.run.pk], queue="runs")
+    run = until(lambda: Run.objects.filter(submission=right, status="finished").first())
+    assert (run.verdict, run.tries, run.worker) == ("resolved", 1, worker.name)
+
+    endless = hand_in(
+        task, prices_with("    print('begun', flush=True)\n    while True: pass\n"), graded=False
+    ).run
+    until(lambda: endless.steps.filter(size__gt=0).exists())
+    runs.cancel(endless)
+    until(lambda: not endless.steps.filter(finished_at=None).exists())
+    assert Run.objects.get(pk=endless.pk).status == "cancelled"
+
+
+def test_a_waiting_command_leaves_other_runs_alone(transactional_db, shop, local_sandbox, settings):
+    settings.REDIS_URL = ""
+    agent, edit, _ = shop.load()
+    other, mine = hand_in(edit, RIGHT, graded=False), hand_in(agent, RIGHT, graded=False)
+    assert [run.verdict for run in wait_for([mine.run])] == ["resolved"]
+    assert not Run.objects.filter(version=other.version, tries__gt=0).exists()
