@@ -84,6 +84,7 @@ class Prediction:
     sample: int | None = None  # Left out, repeats within a batch are numbered from 0.
     against_base: bool = False  # Written against LiveSWEBench's own base, not our start tree.
     alone: bool = False  # The whole input, not a batch's row, so text that is no diff is bad input.
+    hint: str = ""  # A name, such as the file's, that may say which subset is meant.
 
 
 @dataclass(frozen=True)
