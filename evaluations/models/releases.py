@@ -10,7 +10,7 @@ class Release(models.Model):
     """A named copy of a benchmark's tasks and results at one moment."""
 
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="releases")
-    name = models.SlugField(max_length=80)
+    name = models.CharField(max_length=80)
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )

@@ -43,7 +43,7 @@ class Row:
     cost_usd: Mean
     seconds: Mean
     sources: dict[Source, int]
-    outcomes: dict[str, int]  # Counted attempts by verdict, or by cause where they are unresolved.
+    outcomes: dict[str, int]  # Counted attempts by `Attempt.outcome`.
     saw_gold: int
     open_network: int
     before_cutoff: int  # Tasks in view that the model could have met in training.
@@ -124,7 +124,7 @@ def _tallies(line: Line) -> dict:
     for result, count in results.items():
         sources[result.source] += count
         for attempt in result.attempts:
-            outcomes[(attempt.verdict == "unresolved" and attempt.cause) or attempt.verdict] += count
+            outcomes[attempt.outcome] += count
             saw_gold += count * attempt.saw_gold
             open_network += count * attempt.open_network
     return {

@@ -52,6 +52,9 @@ class Filters:
         )
 
 
+NO_FILTERS = Filters()
+
+
 def narrow(sheet: Sheet, filters: Filters) -> Sheet:
     """The part in view. A tool with no submission or reported score in it is left out."""
     lines = {

@@ -68,6 +68,11 @@ class Attempt:
     def pending(self) -> bool:
         return self.verdict in ("", Verdict.ERROR)
 
+    @property
+    def outcome(self) -> str:
+        """The verdict, or the cause where it is unresolved."""
+        return (self.verdict == Verdict.UNRESOLVED and self.cause) or self.verdict or "grading"
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Result:

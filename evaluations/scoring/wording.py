@@ -1,9 +1,23 @@
 """Figures as people read them, the same in pages, exports and the terminal."""
 
-from evaluations.scoring.board import Row
+from evaluations.scoring.board import Board, Row
 from evaluations.scoring.layout import Figure
+from evaluations.scoring.sheet import Result
 
 DASH = "\N{EN DASH}"
+NAMED_RIVALS = 3
+OUTCOMES = {
+    "not_applied": "Did not apply",
+    "missed_targets": "Missed the target tests",
+    "broke_tests": "Broke other tests",
+    "broke_build": "Broke the build",
+    "no_results": "No test results",
+    "contradiction": "Contradictory results",
+    "past_limit": "Past a limit",
+    "empty": "Empty patch",
+    "error": "Our error",
+    "grading": "Awaiting a verdict",
+}
 
 
 def amount(value: float) -> str:
@@ -33,3 +47,40 @@ def dollars(value: float | None) -> str:
     if value is None:
         return DASH
     return f"${value:.4f}" if 0 < value < 0.01 else f"${value:,.2f}"
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def result_text(result: Result | None) -> str:
+    if result is None:
+        return "Not attempted"
+    if not result.attempts:
+        return f"Reported {result.score:.0%}"
+    if result.declared == 1:
+        return outcome_label(result.attempts[0].outcome)
+    return f"{sum(attempt.resolved for attempt in result.attempts)} of {result.declared} resolved"
+
+
+def outcome_label(outcome: str) -> str:
+    return OUTCOMES.get(outcome) or outcome.replace("_", " ").capitalize()
+
+
+def headline(board: Board) -> str:
+    """Who is ahead, and whether that is real."""
+    if not board.rows:
+        return ""
+    first = board.rows[0]
+    standing = f"{first.score:.1%} of {counted(first.tasks, board.layout.task_noun)}"
+    rivals = [row.tool.name for row in board.contenders if row is not first]
+    if len(board.rows) == 1:
+        return f"{first.tool.name} scores {standing}. There is no other tool to compare it with."
+    if first.worst_rank == 1 and not rivals:
+        return f"{first.tool.name} leads with {standing}, and is ahead of every other tool beyond chance."
+    if len(rivals) > NAMED_RIVALS + 1:
+        rivals[NAMED_RIVALS:] = [f"{len(rivals) - NAMED_RIVALS} others"]
+    others = " or ".join(filter(None, [", ".join(rivals[:-1]), *rivals[-1:]]))
+    doubt = f"{others} could be as good" if rivals else "not every other tool is proven to be behind it"
+    verb = "shares" if board.rows[1].rank == 1 else "has"
+    return f"No clear winner. {first.tool.name} {verb} the top score, {standing}, but {doubt}."

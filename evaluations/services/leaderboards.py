@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Tool
+from evaluations.models.releases import Release
 from evaluations.scoring.board import Board, make_board
-from evaluations.scoring.filters import Filters, narrow
+from evaluations.scoring.filters import NO_FILTERS, Filters, narrow
 from evaluations.scoring.sheet import Sheet, ToolFacts
+from evaluations.services.releases import frozen_sheet
 from evaluations.services.sheets import layout_of, load_sheet, scored_tasks
 from evaluations.task_types import TASK_TYPES
 
@@ -40,9 +42,10 @@ _sheets = _Memory(size=8)
 _boards = _Memory(size=12)
 
 
-def scored_types(benchmark: Benchmark) -> list[str]:
+def scored_types(benchmark: Benchmark, release: Release | None = None) -> list[str]:
     """The task types that have a leaderboard."""
-    found = set(scored_tasks(benchmark).order_by().values_list("task_type", flat=True).distinct())
+    rows = release.sheets if release else scored_tasks(benchmark)
+    found = set(rows.order_by().values_list("task_type", flat=True).distinct())
     return [name for name in TASK_TYPES if name in found]
 
 
@@ -57,16 +60,20 @@ def choose_type(benchmark: Benchmark, task_type: str | None) -> str:
     return chosen
 
 
-def sheet_of(benchmark: Benchmark, task_type: str) -> Sheet:
-    """All of the type's results, as of now."""
+def sheet_of(benchmark: Benchmark, task_type: str, release: Release | None = None) -> Sheet:
+    """All of the type's results, as of now or as the release froze them."""
+    key = benchmark.pk, benchmark.created_at, task_type, release
+    if release:
+        return _sheets.get(key, release.created_at, lambda: frozen_sheet(release, task_type))
     revision = Benchmark.objects.values_list("revision", flat=True).get(pk=benchmark.pk)
     # Tools belong to no one benchmark, so editing one raises no revision.
     tools = list(Tool.objects.values_list(*(field.name for field in fields(ToolFacts))))
-    key = benchmark.pk, benchmark.created_at, task_type
     return _sheets.get(key, (revision, tools), lambda: load_sheet(benchmark, task_type))
 
 
-def board_of(benchmark: Benchmark, task_type: str, filters: Filters | None = None) -> Board:
-    sheet, filters = sheet_of(benchmark, task_type), filters or Filters()
-    key = benchmark.pk, task_type, filters
+def board_of(
+    benchmark: Benchmark, task_type: str, filters: Filters = NO_FILTERS, release: Release | None = None
+) -> Board:
+    sheet = sheet_of(benchmark, task_type, release)
+    key = benchmark.pk, task_type, release, filters
     return _boards.get(key, sheet, lambda: make_board(narrow(sheet, filters), layout_of(task_type)))

@@ -1,3 +1,16 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from webapp.views import board_evidence, leaderboards
+
+BOARD = "b/<slug:slug>/leaderboards/<slug:task_type>/"
+
+urlpatterns = [
+    path("b/<slug:slug>/leaderboards/", leaderboards.overview, name="leaderboards"),
+    path("b/<slug:slug>/leaderboards/site.zip", leaderboards.site, name="board_site"),
+    path("b/<slug:slug>/releases/", leaderboards.freeze_release, name="freeze_release"),
+    path(BOARD, leaderboards.leaderboard, name="leaderboard"),
+    path(BOARD + "charts/", leaderboards.chart_page, name="board_charts"),
+    path(BOARD + "tasks/", board_evidence.matrix, name="board_matrix"),
+    path(BOARD + "compare/", board_evidence.head_to_head, name="compare"),
+    path(BOARD + "tools/<int:tool_id>/", board_evidence.tool_results, name="board_tool"),
+]

@@ -4,6 +4,7 @@ from typing import Any
 from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
 from evaluations.services.leaderboards import board_of, choose_type
+from evaluations.services.releases import find_release
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 
 
@@ -13,11 +14,12 @@ class Command(GoldrunCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_flag(parser, "benchmark", metavar="SLUG")
         add_flag(parser, "task_type", metavar="TYPE")
+        add_flag(parser, "release", metavar="NAME", help="a frozen release, in place of today's results")
 
     def run(self, **options: Any) -> None:
         benchmark = find_benchmark(options["benchmark"])
         task_type = choose_type(benchmark, options["task_type"])
-        board = board_of(benchmark, task_type)
+        board = board_of(benchmark, task_type, release=find_release(benchmark, options["release"]))
         if not board.rows:
             self.progress(f"No tool has a result on a ready {task_type} task of {benchmark.slug} yet.")
         for row in board.rows:

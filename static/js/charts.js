@@ -1,0 +1,47 @@
+// Draws the figures that the server put in the page, in the page's own colours.
+(() => {
+  "use strict";
+
+  function themed(figure) {
+    const style = getComputedStyle(document.body);
+    const [text, muted, line, surface] = ["--text", "--muted", "--line", "--surface"].map((name) =>
+      style.getPropertyValue(name).trim(),
+    );
+    const axis = (own) => ({ gridcolor: line, linecolor: line, zeroline: false, automargin: true, ...own });
+    const { xaxis, yaxis, polar } = figure.layout;
+    const layout = {
+      paper_bgcolor: "transparent",
+      plot_bgcolor: "transparent",
+      font: { family: style.fontFamily, color: muted, size: 12.5 },
+      margin: { l: 10, r: 20, t: 10, b: 30 },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
+      hoverlabel: { bgcolor: surface, bordercolor: line, font: { color: text } },
+      hovermode: "closest",
+      dragmode: false,
+      ...figure.layout,
+    };
+    if (polar) {
+      layout.polar = { bgcolor: "transparent", radialaxis: axis(polar.radialaxis), angularaxis: axis(polar.angularaxis) };
+    } else {
+      Object.assign(layout, { xaxis: axis(xaxis), yaxis: axis(yaxis) });
+    }
+    for (const trace of figure.data) {
+      trace.hoverinfo ??= "text";
+      for (const whiskers of [trace.error_x, trace.error_y]) if (whiskers) whiskers.color = muted;
+    }
+    return { data: figure.data, layout, config: { displayModeBar: false, responsive: true } };
+  }
+
+  async function draw() {
+    for (const holder of document.querySelectorAll("[data-figures]")) {
+      const figures = JSON.parse(document.getElementById(holder.dataset.figures).textContent);
+      for (const [index, figure] of figures.entries()) {
+        const plot = await Plotly.newPlot(holder.children[index], themed(figure));
+        plot.on("plotly_click", ({ points }) => points[0].customdata && location.assign(points[0].customdata));
+      }
+    }
+  }
+
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  draw();
+})();

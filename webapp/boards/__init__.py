@@ -1,0 +1,1 @@
+"""What the leaderboard pages, their exports and the static site share."""

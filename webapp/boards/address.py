@@ -1,0 +1,101 @@
+"""The part of a leaderboard's address that says what is in view."""
+
+import datetime
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from django.http import QueryDict
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from evaluations.errors import InputError
+from evaluations.models import Benchmark
+from evaluations.models.releases import Release
+from evaluations.scoring.board import Board
+from evaluations.scoring.filters import Filters
+from evaluations.scoring.sheet import Sheet, Source
+from evaluations.services import leaderboards
+from evaluations.services.releases import find_release
+
+LISTS = {
+    "repo": "Repository",
+    "language": "Language",
+    "size": "Patch size",
+    "tag": "Tags",
+    "difficulty": "Difficulty",
+    "category": "Category",
+    "subset": "Subset",
+    "source": "Source",
+    "tool": "Tools",
+}
+YES = ("1", "true", "on", "yes")
+
+
+@dataclass(frozen=True)
+class Address:
+    benchmark: Benchmark
+    filters: Filters
+    release: Release | None = None
+
+    @classmethod
+    def read(cls, benchmark: Benchmark, query: QueryDict) -> Self:
+        """Raises `InputError` for a value that cannot be meant. One that matches nothing is fine."""
+        chosen: dict[str, Any] = {name: tuple(sorted(set(query.getlist(name)) - {""})) for name in LISTS}
+        since, until = _date(query, "since"), _date(query, "until")
+        if since and until and since > until:
+            raise InputError(f"The window ends on {until}, before it starts on {since}.")
+        filters = Filters(**chosen, since=since, until=until, common=query.get("common", "").lower() in YES)
+        return cls(benchmark, filters, find_release(benchmark, query.get("release")))
+
+    def board(self, task_type: str) -> Board:
+        return leaderboards.board_of(self.benchmark, task_type, self.filters, self.release)
+
+    def whole_sheet(self, task_type: str) -> Sheet:
+        return leaderboards.sheet_of(self.benchmark, task_type, self.release)
+
+    @cached_property
+    def task_types(self) -> list[str]:
+        return leaderboards.scored_types(self.benchmark, self.release)
+
+    @cached_property
+    def query(self) -> dict[str, Any]:
+        """With the defaults left out."""
+        values = {name: getattr(self.filters, name) for name in (*LISTS, "since", "until")}
+        values |= {"common": int(self.filters.common), "release": self.release and self.release.name}
+        return {name: value for name, value in values.items() if value}
+
+    def url(self, route: str, *args: Any, **changes: Any) -> str:
+        """Another page on the same view."""
+        query = urlencode(
+            {name: value for name, value in (self.query | changes).items() if value}, doseq=True
+        )
+        return reverse(route, args=[self.benchmark.slug, *args]) + (f"?{query}" if query else "")
+
+    def unfiltered(self) -> Self:
+        return replace(self, filters=Filters())
+
+    def menus(self, choices: dict[str, list[str]]) -> list[dict[str, Any]]:
+        """The filters that could change something, each with its options."""
+        menus = []
+        for name, label in LISTS.items():
+            chosen = getattr(self.filters, name)
+            values = list(dict.fromkeys([*choices.get(name, []), *chosen]))
+            if chosen or len(values) > 1:
+                options = [(value, _option_label(name, value), value in chosen) for value in values]
+                menus.append({"name": name, "label": label, "options": options, "chosen": len(chosen)})
+        return menus
+
+
+def _option_label(name: str, value: str) -> str:
+    if name == "source" and value in list(Source):
+        return Source(value).label
+    return f"{value} lines" if name == "size" else value
+
+
+def _date(query: QueryDict, name: str) -> datetime.date | None:
+    text = query.get(name, "").strip()
+    try:
+        return datetime.date.fromisoformat(text) if text else None
+    except ValueError:
+        raise InputError(f"“{name}” must be a date such as 2025-01-31, not {text[:40]!r}.") from None

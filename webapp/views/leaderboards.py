@@ -1,0 +1,105 @@
+"""The overview, each task type's table and charts, releases and the static site."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_GET, require_POST
+
+from evaluations.errors import InputError
+from evaluations.models import Benchmark, Role
+from evaluations.scoring import wording
+from evaluations.scoring.export import row_record
+from evaluations.services.releases import create_release
+from evaluations.task_types import TASK_TYPES
+from webapp.access import Request, allow
+from webapp.boards import charts, tables
+from webapp.boards.address import Address
+from webapp.boards.page import Page, board_page
+from webapp.boards.site import site_zip
+
+
+@board_page
+def overview(page: Page) -> HttpResponse:
+    address = page.address
+    boards = {name: address.board(name) for name in address.task_types}
+    if page.format:
+        records = [
+            {"task_type": name} | row_record(row) for name, board in boards.items() for row in board.rows
+        ]
+        return page.export("overview", records)
+    context = {
+        "overview": tables.overview_rows(boards, lambda name, tool: address.url("board_tool", name, tool.id)),
+        "task_types": [TASK_TYPES[name] for name in boards],
+        "summaries": [
+            (TASK_TYPES[name], address.url("leaderboard", name), wording.headline(board))
+            for name, board in boards.items()
+        ],
+        "releases": address.benchmark.releases.all(),
+        "maintainer": page.request.role == Role.MAINTAINER,
+        "freeze_url": address.url("freeze_release"),
+        "site_url": address.url("board_site"),
+    }
+    return page.render("boards/overview.html", context)
+
+
+@board_page
+def leaderboard(page: Page) -> HttpResponse:
+    board, order = page.board, page.request.GET.get("sort", "")
+    rows = tables.sorted_rows(board, order)
+    if page.format:
+        return page.export("leaderboard", [row_record(row) for row in rows])
+    sort_urls = {
+        name: page.address.url("leaderboard", page.task_type, sort=name if name != "score" else "")
+        for name in ("score", *tables.ORDERS, *(column.key for column in board.columns))
+    }
+    context = {
+        "headline": wording.headline(board),
+        "provisional": any(row.provisional for row in board.rows),
+        "exposed": [row.tool.name for row in board.rows if row.before_cutoff],
+        "rows": [tables.table_row(board, row, page.tool_link) for row in rows],
+        "columns": [(column, sort_urls[column.key]) for column in board.columns],
+        "sort_urls": sort_urls,
+        "order": order,
+        "chart": charts.score_chart(board, page.tool_link),
+        "view_query": [
+            (name, item)
+            for name, value in page.address.query.items()
+            for item in (value if isinstance(value, tuple) else [str(value)])
+        ],
+    }
+    return page.render("boards/leaderboard.html", context, keep=["sort"])
+
+
+@board_page
+def chart_page(page: Page) -> HttpResponse:
+    drawn = charts.all_charts(page.board, page.tool_link)
+    if page.format:
+        return page.export("charts", [record for chart in drawn for record in chart.records])
+    return page.render("boards/charts.html", {"charts": drawn})
+
+
+@allow(Role.MAINTAINER)
+@require_POST
+def freeze_release(request: Request, benchmark: Benchmark) -> HttpResponse:
+    address = None
+    try:
+        address = Address.read(benchmark, request.GET)
+        sheets = [address.board(name).sheet for name in address.task_types]
+        release = create_release(benchmark, request.POST.get("name", "").strip(), sheets, user=request.user)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(address.url("leaderboards")) if address else redirect("leaderboards", benchmark.slug)
+    return redirect(address.unfiltered().url("leaderboards", release=release.name))
+
+
+@allow(Role.MAINTAINER)
+@require_GET
+def site(request: Request, benchmark: Benchmark) -> HttpResponse:
+    try:
+        archive = site_zip(Address.read(benchmark, request.GET))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("leaderboards", benchmark.slug)
+    disposition = str(content_disposition_header(True, f"{benchmark.slug}-site.zip"))
+    return HttpResponse(archive, content_type="application/zip", headers={"Content-Disposition": disposition})
