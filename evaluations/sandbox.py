@@ -18,6 +18,9 @@ class SandboxSpec:
     network: bool = False
     live: bool = False  # An assistant works in it, so no layer may hold any tree but `tree`.
     switch_users: bool = False  # Its root may start processes as other users, and end them.
+    administer: bool = False  # Its root may install packages and manage users and owners.
+    context: str = ""  # The tree that `recipe.dockerfile` is built in.
+    volumes: Mapping[str, str] = field(default_factory=dict)  # Named volumes by path, mounted read-only.
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,16 @@ class Exit:
 class Sandbox(Protocol):
     folder: str  # Absolute path of the tree.
     scratch: str  # Absolute path of an empty folder outside the tree.
+    isolated: bool  # False where commands are plain processes of the worker's own user.
 
     def put(self, tar: IO[bytes], into: str, delete: Sequence[str] = ()) -> None:
         """Remove the paths in `delete`, then unpack `tar` over `into`, with fresh modification times."""
 
     def exec(self, command: Command, output: Sink, stop: Event | None = None) -> Exit:
-        """Run to the end, passing stdout and stderr on as they come. Raises `Stopped` once `stop` is set."""
+        """Run to the end, passing stdout and stderr on as they come. Raises `Stopped` once `stop` is set.
+
+        The recipe's `env` applies, under the command's. Background processes live until `close`.
+        """
 
     def get(self, patterns: Sequence[str], max_bytes: int) -> Iterator[tuple[str, IO[bytes]]]:
         """The regular files that match absolute globs, never links. Raises `LimitError` past `max_bytes`."""

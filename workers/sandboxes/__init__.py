@@ -1,0 +1,81 @@
+"""The sandboxes, and the rule that chooses between them."""
+
+import atexit
+import os
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from threading import Lock
+
+from evaluations.errors import InputError, PlatformError
+from evaluations.recipes.recipe import Recipe
+from workers.sandboxes.backend import Backend, Snapshot
+
+__all__ = ["Backend", "Snapshot", "choose_backend", "shutdown_backends", "sweep_backends"]
+
+BACKENDS = {
+    "docker": "workers.sandboxes.docker_backend.DockerBackend",
+    "local": "workers.sandboxes.local_backend.LocalBackend",
+}
+
+_opened: dict[tuple[str, Path, str], Backend] = {}
+_for_sample: dict[tuple[Path, str, str], Backend] = {}
+_lock = Lock()
+
+
+def choose_backend(*, home: Path, bundled: bool) -> Backend:
+    """The backend that GOLDRUN_SANDBOX asks for. Only `bundled` code runs unisolated unasked."""
+    name = os.environ.get("GOLDRUN_SANDBOX", "").strip().lower() or "auto"
+    if name not in ("auto", *BACKENDS):
+        raise InputError(f"GOLDRUN_SANDBOX must be one of auto, {', '.join(BACKENDS)}, not {name!r}.")
+    with _lock:
+        if name == "auto" and bundled:
+            return _choose_for_sample(home)
+        try:
+            return _open("docker" if name == "auto" else name, home)
+        except PlatformError as error:
+            raise InputError(
+                f"{error} Start Docker or point DOCKER_HOST at an engine. To run this code on the host "
+                "instead, with no isolation, set GOLDRUN_SANDBOX=local."
+            ) from error
+
+
+def sweep_backends(home: Path) -> None:
+    """Sweep every backend that runs may use, which can be two: one for the sample, and one for the rest."""
+    usable = set()
+    for bundled in (True, False):
+        with suppress(InputError):
+            usable.add(choose_backend(home=home, bundled=bundled))
+    for backend in usable:
+        backend.sweep()
+
+
+@atexit.register
+def shutdown_backends() -> None:
+    """Remove every sandbox that this process still has. Backends can be chosen again afterwards."""
+    with _lock:
+        backends = list(_opened.values())
+        _opened.clear()
+        _for_sample.clear()
+    for backend in backends:
+        backend.shutdown()
+
+
+def _open(name: str, home: Path) -> Backend:
+    key = (name, home, os.environ.get("DOCKER_HOST", ""))
+    if key not in _opened:
+        module, _, kind = BACKENDS[name].rpartition(".")
+        _opened[key] = getattr(import_module(module), kind)(home)
+    return _opened[key]
+
+
+def _choose_for_sample(home: Path) -> Backend:
+    image = os.environ.get("GOLDRUN_DEFAULT_IMAGE", "").strip() or Recipe().suggested_image
+    key = (home, os.environ.get("DOCKER_HOST", ""), image)
+    if key not in _for_sample:
+        try:
+            docker = _open("docker", home)
+            _for_sample[key] = docker if docker.can_provide(image) else _open("local", home)
+        except PlatformError:
+            _for_sample[key] = _open("local", home)
+    return _for_sample[key]

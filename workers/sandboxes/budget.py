@@ -1,0 +1,56 @@
+"""Keeps snapshots within the disk budget, by evicting the least recently used."""
+
+import time
+from contextlib import suppress
+
+from evaluations.errors import PlatformError
+from evaluations.limits import MB, whole_number_setting
+from workers.sandboxes.backend import Backend, Layer
+
+IN_USE_SECONDS = 120  # A run that has just found a snapshot is about to start it.
+
+
+def budget_bytes() -> int:
+    return whole_number_setting("GOLDRUN_SNAPSHOT_BUDGET_MB", 50 * 1024) * MB
+
+
+def reserve_bytes() -> int:
+    return whole_number_setting("GOLDRUN_MIN_FREE_MB", 2048) * MB
+
+
+def note_use(backend: Backend, layer: Layer) -> None:
+    (backend.folder / "used").mkdir(exist_ok=True)
+    for key in filter(None, (layer.key, layer.parent)):
+        (backend.folder / "used" / key).touch()
+
+
+def last_use(backend: Backend, layer: Layer) -> float:
+    with suppress(FileNotFoundError):
+        return (backend.folder / "used" / layer.key).stat().st_mtime
+    return 0
+
+
+def make_room(backend: Backend) -> None:
+    """Evict until the layers fit the budget and the disk has its reserve. Refuses to build on a full disk."""
+    layers = sorted(backend.layers(), key=lambda layer: last_use(backend, layer))
+    tried: set[str] = set()
+    free = backend.free_bytes()
+    while _is_short(free) or sum(layer.size_bytes for layer in layers) > budget_bytes():
+        spared = tried | {layer.parent for layer in layers}
+        oldest = next((layer for layer in layers if layer.key not in spared), None)
+        if not oldest or time.time() - last_use(backend, oldest) < IN_USE_SECONDS:
+            break
+        tried.add(oldest.key)
+        if backend.evict(oldest):
+            layers.remove(oldest)
+            (backend.folder / "used" / oldest.key).unlink(missing_ok=True)
+            free = backend.free_bytes()
+    if _is_short(free):
+        raise PlatformError(
+            f"Only {(free or 0) // MB:,} MB of disk is free, and building a snapshot needs "
+            f"{reserve_bytes() // MB:,} MB (GOLDRUN_MIN_FREE_MB). Free some space on this worker."
+        )
+
+
+def _is_short(free_bytes: int | None) -> bool:
+    return free_bytes is not None and free_bytes < reserve_bytes()

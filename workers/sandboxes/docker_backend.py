@@ -1,0 +1,319 @@
+"""Snapshots as images, and a new container for every sandbox."""
+
+import os
+import secrets
+import shlex
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from docker.errors import APIError, NotFound
+from docker.types import LogConfig, Mount
+
+from evaluations.errors import RecipeError
+from evaluations.limits import MB
+from evaluations.recipes.recipe import Service
+from evaluations.sandbox import SandboxSpec, Steps
+from evaluations.trees.mirror import Mirror
+from workers.sandboxes.backend import Backend, Base, Layer
+from workers.sandboxes.docker_engine import ENGINE_ERRORS, Stream, connect, engine_call, explain
+from workers.sandboxes.docker_images import build_image, inspect_image, pull_image
+from workers.sandboxes.docker_sandbox import DockerSandbox
+from workers.sandboxes.install_settings import CA_VARIABLES, ca_bundle, install_network, public_variables
+from workers.sandboxes.owners import KEEP_SECONDS
+from workers.sandboxes.shell import ShellSandbox
+
+REPOSITORY = "goldrun/snapshot"
+HOSTNAME = "sandbox"
+VENV = "/opt/goldrun-venv"
+CA_PATH = "/tmp/goldrun-ca.pem"
+DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+SERVICE_START_SECONDS = 120
+MAX_COMMANDS_AHEAD = 4
+USER_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"]
+
+# The first process reaps orphans, and ends the container when the worker dies and its stdin closes.
+FIRST_PROCESS = (
+    "trap '' HUP INT QUIT TERM; "
+    "if command -v bash >/dev/null; then exec bash -c 'while read -r line; do :; done'; fi; "
+    "until cat >/dev/null; do :; done"
+)
+
+# Debian's pip refuses to install outside a virtual environment, and some images have no plain `python`.
+PYTHON_SCRIPT = f"""
+python=$(command -v python || command -v python3) || exit 0
+"$python" -c 'import os, sys, sysconfig
+managed = os.path.exists(os.path.join(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED"))
+sys.exit(managed and sys.prefix == sys.base_prefix)' && command -v python >/dev/null && exit 0
+"$python" -m venv --without-pip --system-site-packages {VENV} || {{ rm -rf {VENV}; exit 0; }}
+{VENV}/bin/python -c 'import pip' || {VENV}/bin/python -m ensurepip
+for name in pip pip3; do
+    printf '#!/bin/sh\\nexec {VENV}/bin/python -m pip "$@"\\n' > {VENV}/bin/$name
+    chmod 755 {VENV}/bin/$name
+done
+"""
+
+
+class DockerBackend(Backend):
+    name = "docker"
+
+    def __init__(self, home: Path) -> None:
+        self.client = connect()
+        self._api: Any = self.client.api
+        super().__init__(home)
+        self._labels = {"goldrun.home": self.owner.home}
+        self._leftovers: set[str] = set()
+        self._sizes: dict[str, int] = {}
+
+    def describe(self) -> str:
+        with engine_call("give its version"):
+            version = self._api.version()
+        address = os.environ.get("DOCKER_HOST") or "the default address"
+        return f"Docker {version['Version']} ({version['Os']}/{version['Arch']}) at {address}"
+
+    def can_provide(self, image: str) -> bool:
+        with suppress(*ENGINE_ERRORS, RecipeError):
+            return bool(inspect_image(self._api, image) or self._api.inspect_distribution(image))
+        return False
+
+    def base(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Base:
+        recipe = spec.recipe
+        with engine_call("get the image"):
+            for service in recipe.services:
+                pull_image(self._api, self.folder, service.image, "", steps)
+            if recipe.dockerfile:
+                image = build_image(self._api, self.folder, spec, mirror, steps, self._labels)
+            else:
+                default = os.environ.get("GOLDRUN_DEFAULT_IMAGE", "").strip() or recipe.suggested_image
+                image = pull_image(self._api, self.folder, recipe.image or default, recipe.platform, steps)
+        return Base(image["Id"], image["Id"], image["Architecture"])
+
+    def launch(
+        self, reference: str, spec: SandboxSpec, *, keep: bool = False, building: bool = False
+    ) -> DockerSandbox:
+        recipe = spec.recipe
+        name = f"goldrun-{self.owner.process}-{secrets.token_hex(6)}"
+        services = [] if building else recipe.services
+        names = [name, *(f"{name}-{number}" for number in range(len(services)))]
+        labels = {**self._labels, "goldrun.process": "kept" if keep else self.owner.process}
+        lifelines: list[Stream] = []
+
+        def discard() -> None:
+            if not keep:
+                self.spares.later(lambda: self._remove(names, lifelines))
+
+        try:
+            with engine_call("start a container"):
+                container_id = self._create(name, reference, spec, labels, services)
+                if not keep:
+                    attached = self._api.attach_socket(container_id, {"stdin": 1, "stream": 1})
+                    lifelines.append(Stream(attached))
+                self._start(container_id, "The image")
+                sandbox = DockerSandbox(self._api, container_id, spec, self.spares.later, discard)
+                commands = sum(len(suite.build) + 1 for suite in recipe.suites) + bool(recipe.server)
+                sandbox.open(0 if building else min(max(commands, 1), MAX_COMMANDS_AHEAD))
+                if spec.network:
+                    sandbox.env = public_variables() | {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
+                    if bundle := ca_bundle():
+                        sandbox.write_file(CA_PATH, bundle)
+                        sandbox.env |= dict.fromkeys(CA_VARIABLES, CA_PATH)
+                for service, service_name in zip(services, names[1:], strict=True):
+                    self._start_service(service, service_name, container_id, spec, labels)
+        except BaseException:
+            # By name, because a call that timed out may still have made the container.
+            self.spares.later(lambda: self._remove(names, lifelines))
+            raise
+        return sandbox
+
+    def _create(
+        self, name: str, reference: str, spec: SandboxSpec, labels: dict[str, str], services: list[Service]
+    ) -> str:
+        recipe = spec.recipe
+        network = install_network() if spec.network else "none"
+        hosts = [HOSTNAME, *(service.name for service in services)]
+        host_config = self._api.create_host_config(
+            network_mode=network,
+            extra_hosts=dict.fromkeys(hosts, "127.0.0.1"),
+            cap_drop=["NET_RAW"] if spec.administer else ["ALL"],
+            cap_add=USER_CAPABILITIES if spec.switch_users and not spec.administer else None,
+            security_opt=None if spec.administer else ["no-new-privileges"],
+            nano_cpus=int(min(recipe.cpus, self._cpus()) * 1e9) if recipe.cpus else None,
+            shm_size=recipe.memory_mb * MB // 2,
+            mounts=[Mount(path, volume, read_only=True) for path, volume in spec.volumes.items()],
+            log_config=LogConfig(type="none"),
+            **_limits(spec),
+        )
+        config = self._api.create_container_config(
+            reference,
+            ["-c", FIRST_PROCESS],
+            entrypoint=["sh"],
+            hostname=HOSTNAME,
+            user="0" if recipe.folder else None,
+            stdin_open=True,
+            detach=labels["goldrun.process"] == "kept",
+            stop_signal="SIGKILL",
+            healthcheck={"test": ["NONE"]},
+            labels=labels,
+            host_config=host_config,
+        )
+        return str(self._api.create_container_from_config(config, name)["Id"])
+
+    def _cpus(self) -> int:
+        return int(self._api.info()["NCPU"])
+
+    def _start(self, container_id: str, what: str) -> None:
+        try:
+            self._api.start(container_id)
+        except APIError as error:
+            if "executable file not found" in explain(error):
+                raise RecipeError(f"{what} lacks a program that it needs: {explain(error)}") from error
+            raise
+
+    def _start_service(
+        self, service: Service, name: str, sandbox_id: str, spec: SandboxSpec, labels: dict[str, str]
+    ) -> None:
+        """It shares the sandbox's loopback, so the tests reach it, and it reaches no more than they do."""
+        host_config = self._api.create_host_config(
+            network_mode=f"container:{sandbox_id}",
+            cap_drop=["NET_RAW"],
+            security_opt=["no-new-privileges"],
+            log_config=LogConfig(type="json-file", config={"max-size": "10m"}),
+            **_limits(SandboxSpec(replace(spec.recipe, memory_mb=max(spec.recipe.memory_mb, 1024)), "")),
+        )
+        config = self._api.create_container_config(
+            service.image,
+            shlex.split(service.command) or None,
+            environment=service.env,
+            stop_signal="SIGKILL",
+            labels=labels,
+            host_config=host_config,
+        )
+        self._api.create_container_from_config(config, name)
+        self._start(name, f"The service {service.name}")
+        deadline = time.monotonic() + SERVICE_START_SECONDS
+        while service.ready.encode() not in (said := self._api.logs(name)):
+            running = self._api.inspect_container(name)["State"]["Running"]
+            if not running or time.monotonic() > deadline:
+                raise RecipeError(
+                    f"The service {service.name} {'timed out' if running else 'ended'} without printing "
+                    f"{service.ready!r}. It ended with: {said[-600:].decode(errors='replace').strip()}"
+                )
+            time.sleep(0.05)
+
+    def _remove(self, names: list[str], lifelines: list[Stream]) -> None:
+        self._leftovers.update(names)
+        try:
+            for name in reversed(names):
+                self._remove_container(name)
+                self._leftovers.discard(name)
+        finally:
+            for lifeline in lifelines:
+                lifeline.close()
+
+    def _remove_container(self, name: str) -> None:
+        with engine_call("remove a container"):
+            try:
+                self._api.remove_container(name, v=True, force=True)
+            except APIError as error:
+                if error.status_code not in (404, 409):  # Gone, or going.
+                    raise
+
+    def prepare_python(self, sandbox: ShellSandbox, installs: bool) -> None:
+        assert isinstance(sandbox, DockerSandbox)
+        sandbox.call(PYTHON_SCRIPT, lambda chunk: None)
+        path = sandbox.check("read its PATH", 'printf %s "$PATH"').decode() or DEFAULT_PATH
+        if sandbox.call(f"[ -d {VENV} ]", lambda chunk: None) == 0:
+            sandbox.lasting_env = {"PATH": f"{VENV}/bin:{path}", "VIRTUAL_ENV": VENV}
+            sandbox.env |= sandbox.lasting_env
+
+    def commit(self, sandbox: ShellSandbox, layer: Layer) -> Layer:
+        assert isinstance(sandbox, DockerSandbox)
+        sandbox.check("tidy up", f"rm -rf {CA_PATH} {sandbox.scratch}")
+        labels = {"key": layer.key, "family": layer.family, "inputs": layer.inputs, "parent": layer.parent}
+        config = {
+            "Labels": {f"goldrun.{name}": value for name, value in (labels | {"process": ""}).items()},
+            "Env": [f"{name}={value}" for name, value in sandbox.lasting_env.items()],
+        }
+        with engine_call("store a snapshot"):
+            image = self._api.commit(sandbox.container_id, REPOSITORY, layer.key, conf=config)
+        return replace(layer, reference=image["Id"])
+
+    def find(self, key: str) -> Layer | None:
+        with engine_call("look for a snapshot"):
+            image = inspect_image(self._api, f"{REPOSITORY}:{key}")
+        return _layer(image["Id"], image["Config"]["Labels"], 0) if image else None
+
+    def layers(self, family: str = "") -> list[Layer]:
+        label = f"goldrun.family={family}" if family else f"goldrun.home={self.owner.home}"
+        layers = []
+        with engine_call("list the snapshots"):
+            for image in self._api.images(all=True, filters={"label": label}):
+                if _tags(image):
+                    with suppress(NotFound):
+                        size = 0 if family else self._own_bytes(image)
+                        layers.append(_layer(image["Id"], image["Labels"], size))
+        return layers
+
+    def _own_bytes(self, image: dict[str, Any]) -> int:
+        """Its size without what it shares: a snapshot's top layer, or all that a Dockerfile added."""
+        if image["Id"] not in self._sizes:
+            history = self._api.history(image["Id"])
+            below = next((n for n, step in enumerate(history) if n and step.get("Tags")), len(history))
+            own = 1 if _tags(image)[0].startswith(REPOSITORY) else below
+            self._sizes[image["Id"]] = sum(step["Size"] for step in history[:own])
+        return self._sizes[image["Id"]]
+
+    def evict(self, layer: Layer) -> bool:
+        with engine_call("remove a snapshot"):
+            try:
+                self._api.remove_image(layer.reference)
+            except APIError as error:
+                return error.status_code == 404
+        self._sizes.pop(layer.reference, None)
+        return True
+
+    def free_bytes(self) -> int | None:
+        """Known where the engine's disk is in view: on its host, or from inside one of its containers."""
+        with engine_call("describe itself"):
+            root = self._api.info().get("DockerRootDir", "")
+        if not os.environ.get("DOCKER_HOST", "unix:").startswith("unix:"):
+            return None
+        with suppress(OSError):
+            return shutil.disk_usage(
+                "/" if os.path.exists("/.dockerenv") and not os.path.exists(root) else root
+            ).free
+        return None
+
+    def remove_orphans(self) -> None:
+        with engine_call("list its containers"):
+            containers = self._api.containers(all=True, filters={"label": f"goldrun.home={self.owner.home}"})
+        for container in containers:
+            process, name = container["Labels"].get("goldrun.process"), container["Names"][0].lstrip("/")
+            if not process or not name.startswith("goldrun-"):
+                continue  # Someone else started it from one of our images, whose labels it inherits.
+            if process == "kept":
+                orphan = time.time() - container["Created"] > KEEP_SECONDS
+            else:
+                orphan = name in self._leftovers or not self.owner.is_alive(process)
+            if orphan:
+                self._remove_container(container["Id"])
+                self._leftovers.discard(name)
+
+
+def _limits(spec: SandboxSpec) -> dict[str, int]:
+    memory = spec.recipe.memory_mb * MB
+    return {"mem_limit": memory, "memswap_limit": memory, "pids_limit": spec.recipe.processes}
+
+
+def _tags(image: dict[str, Any]) -> list[str]:
+    return [tag for tag in image.get("RepoTags") or [] if tag.startswith("goldrun/")]
+
+
+def _layer(reference: str, labels: dict[str, str], size_bytes: int) -> Layer:
+    key, family, inputs, parent = (
+        labels.get(f"goldrun.{n}", "") for n in ("key", "family", "inputs", "parent")
+    )
+    return Layer(key, reference, family, inputs, parent, size_bytes)

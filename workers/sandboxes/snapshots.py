@@ -1,0 +1,247 @@
+"""Builds a snapshot in two layers: an install, shared where it can be, and one tree with its builds."""
+
+import hashlib
+import io
+import json
+import posixpath
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from shlex import quote
+from tempfile import SpooledTemporaryFile
+
+from evaluations.errors import RecipeError
+from evaluations.recipes.manifests import is_manifest
+from evaluations.recipes.recipe import Recipe
+from evaluations.sandbox import Command, Exit, SandboxSpec, Steps
+from evaluations.trees.mirror import Entry, Mirror
+from workers.sandboxes import budget, install_inputs
+from workers.sandboxes.backend import Backend, Base, Layer, Snapshot
+from workers.sandboxes.install_settings import Masked, install_variables, secret_values
+from workers.sandboxes.owners import host_lock
+from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, encode, split_paths
+
+FORMAT = 1  # Raise it when a change here should rebuild every snapshot.
+INSTALL_SECONDS = 60 * 60
+INSTALL_MEMORY_MB = 8192
+QUOTED_BYTES = 600
+MIN_SCRUBBED_BYTES = 8  # A shorter secret would match innocent files, which blanking it would break.
+
+# One commit, made with plumbing so that ignore rules and hooks have no say, and no object of any other tree.
+COMMIT_SCRIPT = """
+command -v git >/dev/null || exit 0
+export GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null GIT_DIR=.git GIT_WORK_TREE=.
+export GIT_AUTHOR_NAME=Goldrun GIT_AUTHOR_EMAIL=goldrun@localhost GIT_AUTHOR_DATE='946684800 +0000'
+export GIT_COMMITTER_NAME=Goldrun GIT_COMMITTER_EMAIL=goldrun@localhost GIT_COMMITTER_DATE='946684800 +0000'
+mkdir -p .git/objects .git/refs/heads .git/info
+echo 'ref: refs/heads/main' > .git/HEAD
+printf '__pycache__/\\n*.egg-info/\\n' > .git/info/exclude
+printf '%s\\n' '[core]' logAllRefUpdates=false trustctime=false checkStat=minimal compression=1 \\
+    '[user]' name=Goldrun email=goldrun@localhost > .git/config
+rm -f .git/index
+git update-index --add -z --stdin &&
+    git update-ref HEAD "$(git commit-tree -m Start "$(git write-tree)")" &&
+    git prune --expire=now || rm -rf .git
+"""
+
+
+def find_or_build(backend: Backend, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
+    base = backend.base(spec, mirror, steps)
+    recipe = spec.recipe
+    builds = [] if spec.live else [[s.workdir, s.env, s.build] for s in recipe.suites if s.build]
+    key = _digest(_install_key(backend, base, spec), spec.tree, builds)
+    if not recipe.folder and not recipe.install:
+        return Snapshot(key, spec.tree, base.image, base.architecture, base.reference)
+    layer = backend.find(key)
+    if not layer:
+        with host_lock(backend.folder, key, steps.stop):
+            layer = backend.find(key) or _Build(backend, spec, mirror, steps).run(base, key)
+    budget.note_use(backend, layer)
+    return Snapshot(key, spec.tree, base.image, base.architecture, layer.reference)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _install_key(backend: Backend, base: Base, spec: SandboxSpec) -> str:
+    recipe = spec.recipe
+    installing = [recipe.install, recipe.workdir, recipe.env, recipe.secrets]
+    return _digest(FORMAT, backend.name, base.image, base.reference, recipe.folder, installing, spec.live)
+
+
+class _Build:
+    def __init__(self, backend: Backend, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> None:
+        self.backend, self.spec, self.mirror, self.steps = backend, spec, mirror, steps
+        self.recipe = spec.recipe
+        self.entries = mirror.entries(spec.tree) if spec.recipe.folder else {}
+
+    def run(self, base: Base, key: str) -> Layer:
+        budget.make_room(self.backend)
+        if self.spec.live or not self.entries:
+            return self._install(base, Layer(key, ""))
+        manifests = {path: entry for path, entry in self.entries.items() if is_manifest(path)}
+        family = _digest(
+            _install_key(self.backend, base, self.spec), manifests if self.recipe.install else {}
+        )
+        with host_lock(self.backend.folder, family, self.steps.stop):
+            known = self.backend.layers(family)
+            install = next(
+                (layer for layer in known if install_inputs.fits(layer.inputs, self.entries)), None
+            )
+            install = install or self._install(base, Layer(_digest(family, self.spec.tree), "", family))
+            budget.note_use(self.backend, install)
+        with self._launch(install.reference, installing=False) as sandbox:
+            with self.steps.open("Snapshot") as log:
+                listing = self._listing(sandbox)
+                old = json.loads(
+                    sandbox.check("list its files", f"cat {quote(listing)} && rm {quote(listing)}")
+                )
+                changed = {
+                    path: entry for path, entry in self.entries.items() if old.get(path) != list(entry)
+                }
+                gone = [path for path in old if path not in self.entries]
+                log.write(
+                    f"The install is shared. {len(changed) + len(gone)} files differ from it.\n".encode()
+                )
+                if changed or gone:
+                    self._write(sandbox, changed, gone)
+            self._run_builds(sandbox)
+            return self.backend.commit(sandbox, Layer(key, "", parent=install.key))
+
+    def _launch(self, reference: str, installing: bool) -> ShellSandbox:
+        """The recipe's limits are for its tests. A small one must not starve an install or a first build."""
+        roomy = Recipe()
+        recipe = replace(
+            self.recipe,
+            memory_mb=max(self.recipe.memory_mb, INSTALL_MEMORY_MB),
+            disk_mb=max(self.recipe.disk_mb, 5 * roomy.disk_mb),
+            processes=max(self.recipe.processes, 4 * roomy.processes),
+            cpus=0,
+        )
+        network = installing and bool(recipe.install)
+        spec = SandboxSpec(recipe, self.spec.tree, network=network, administer=installing)
+        return self.backend.launch(reference, spec, building=True)
+
+    def _listing(self, sandbox: ShellSandbox) -> str:
+        return f"{sandbox.state}/tree.json"
+
+    def _install(self, base: Base, layer: Layer) -> Layer:
+        variables, secrets = install_variables(self.recipe), secret_values(self.recipe)
+        with self._launch(base.reference, installing=True) as sandbox:
+            sandbox.write_file(self._listing(sandbox), json.dumps(self.entries).encode())
+            if self.entries:
+                self._clear_checkout(sandbox)
+                self._write(sandbox, self.entries, [])
+            if self.recipe.folder:
+                sandbox.check("make its folder", f"mkdir -p {quote(sandbox.folder)}")
+                self.backend.prepare_python(sandbox, installs=bool(self.recipe.install))
+            watched = bool(layer.family and self.recipe.install)
+            if watched:
+                install_inputs.watch_reads(sandbox)
+            for script in self.recipe.install:
+                seconds = max(INSTALL_SECONDS, self.recipe.timeout_seconds)
+                command = Command(script, seconds, cwd=self.recipe.workdir, env=variables)
+                ended, tail = self._step(sandbox, "Install", command, secrets)
+                if ended.code or ended.limit:
+                    raise RecipeError(f"The install command `{script}` {_how(ended)}. It ended with: {tail}")
+            if layer.family:
+                read = install_inputs.files_read(sandbox, self.entries) if watched else []
+                layer = replace(layer, inputs=install_inputs.describe_inputs(read, self.entries))
+            if self.recipe.folder:
+                self._settle_python(sandbox)
+            self._scrub(sandbox, secrets)
+            return self.backend.commit(sandbox, layer)
+
+    def _clear_checkout(self, sandbox: ShellSandbox) -> None:
+        """An image may bring its own checkout. What it built stays; its files and its history go."""
+        folder, tracked = quote(sandbox.folder), bytearray()
+        sandbox.call(f"cd {folder} && [ -e .git ] && git -c safe.directory='*' ls-files -z", tracked.extend)
+        sandbox.unpack(io.BytesIO(), sandbox.folder, [*split_paths(tracked), ".git"], fresh=False)
+        sandbox.check("take over its folder", f'chown -R "$(id -u)" {folder}')
+
+    def _write(self, sandbox: ShellSandbox, entries: Mapping[str, Entry], gone: Sequence[str]) -> None:
+        with SpooledTemporaryFile(SPOOL_BYTES) as archive:
+            # Dated a little in the past, so that whatever is built or put next is newer on any clock.
+            self.mirror.write_tar(entries, archive, mtime=int(time.time()) - 5)
+            sandbox.unpack(archive, sandbox.folder, gone, fresh=False)
+        paths = io.BytesIO(b"".join(encode(path) + b"\0" for path in self.entries))
+        sandbox.check("make its repository", f"cd {quote(sandbox.folder)} || exit\n{COMMIT_SCRIPT}", paths)
+
+    def _settle_python(self, sandbox: ShellSandbox) -> None:
+        source = Path(__file__).with_name("settle_python.py").read_bytes()
+        compiled = ["library"] * sandbox.isolated + ["tree"] * (not self.spec.live)
+        arguments = " ".join(map(quote, [sandbox.folder, self._listing(sandbox), *compiled]))
+        pythons = " ".join(quote(f"{sandbox.folder}/{name}/bin/python") for name in (".venv", "venv"))
+        conda = "/opt/*/envs/*/bin/python" if sandbox.isolated else ""
+        script = (
+            f"code=$(cat); cd /; for python in python {pythons} {conda}; do "
+            f'if command -v "$python" >/dev/null; then "$python" -c "$code" {arguments} || exit; fi; done'
+        )
+        output = bytearray()
+        ended = sandbox.exec(Command(script, INSTALL_SECONDS, stdin=source), output.extend, self.steps.stop)
+        if output:
+            with self.steps.open("Link the installed package") as log:
+                log.write(bytes(output))
+                log.exit_code = ended.code
+        if ended.code or ended.limit:
+            raise RecipeError(
+                "The installed package could not be linked to its sources, so tests might not see a patch. "
+                "Install it as editable, with `pip install -e .`."
+            )
+
+    def _run_builds(self, sandbox: ShellSandbox) -> None:
+        """Build once, so that runs only rebuild. A start tree that does not build is still a valid task."""
+        for suite in self.recipe.suites:
+            for script in suite.build:
+                seconds = max(INSTALL_SECONDS, self.recipe.timeout_seconds)
+                command = Command(script, seconds, cwd=suite.workdir, env=suite.env)
+                ended, tail = self._step(sandbox, "First build", command, [])
+                if ended.limit:
+                    raise RecipeError(f"The build command `{script}` {_how(ended)}. It ended with: {tail}")
+                if ended.code:
+                    break
+
+    def _step(
+        self, sandbox: ShellSandbox, name: str, command: Command, secrets: list[bytes]
+    ) -> tuple[Exit, str]:
+        tail = bytearray()
+        with self.steps.open(name, command.script) as log:
+
+            def write(chunk: bytes) -> None:
+                log.write(chunk)
+                tail[:] = (tail + chunk)[-QUOTED_BYTES:]
+
+            masked = Masked(write, secrets)
+            try:
+                ended = sandbox.exec(command, masked, self.steps.stop)
+            finally:
+                masked.flush()
+            log.exit_code = ended.code
+        return ended, tail.decode(errors="replace").strip() or "no output"
+
+    def _scrub(self, sandbox: ShellSandbox, secrets: list[bytes]) -> None:
+        """Blank the secrets that the install wrote down, as in an .npmrc or a cloned remote's URL."""
+        lines = [
+            line for secret in secrets for line in secret.splitlines() if len(line) >= MIN_SCRUBBED_BYTES
+        ]
+        if not lines:
+            return
+        root = "/" if sandbox.isolated else posixpath.dirname(sandbox.folder)
+        listing, found = quote(self._listing(sandbox)), bytearray()
+        sandbox.call(
+            f"secrets=$(cat); find {quote(root)} -xdev -type f -newer {listing} "
+            '-exec grep -lF -e "$secrets" {} +',
+            found.extend,
+            io.BytesIO(b"\n".join(lines)),
+        )
+        for path in split_paths(found.replace(b"\n", b"\0")):
+            content = sandbox.check(f"read {path}", f"cat {quote(path)}")
+            for line in lines:
+                content = content.replace(line, b"*" * len(line))
+            sandbox.write_file(path, content)
+
+
+def _how(ended: Exit) -> str:
+    return f"passed its {ended.limit} limit" if ended.limit else f"failed with exit code {ended.code}"
