@@ -8,7 +8,8 @@ from evaluations.errors import InputError
 from evaluations.scoring import statistics
 from evaluations.scoring.pairing import UnitScores, units_of
 from evaluations.scoring.sheet import Sheet, ToolFacts
-from evaluations.scoring.wording import counted, p_text
+from evaluations.scoring.wording import p_text
+from evaluations.wording import count
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Comparison:
     def sentence(self) -> str:
         if not self.shared:
             return f"{self.a.name} and {self.b.name} have finished no task in common, so nothing can be said."
-        tasks = counted(self.shared, "shared task")
+        tasks = count(self.shared, "shared task")
         if not self.difference:
             return f"{self.a.name} and {self.b.name} score the same on {tasks}: they are not distinguishable."
         ahead, behind = (self.a, self.b) if self.difference > 0 else (self.b, self.a)
@@ -49,7 +50,7 @@ class Comparison:
         return (
             f"{lead}, but they are not distinguishable: equal tools would differ this much "
             f"{self.p_value:.0%} of the time. If the gap is real, about "
-            f"{counted(self.more_tasks or 1, 'more task')} would show it."
+            f"{count(self.more_tasks or 1, 'more task')} would show it."
         )
 
 

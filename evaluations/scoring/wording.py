@@ -3,6 +3,7 @@
 from evaluations.scoring.board import Board, Row
 from evaluations.scoring.layout import Figure
 from evaluations.scoring.sheet import Result
+from evaluations.wording import count
 
 DASH = "\N{EN DASH}"
 NAMED_RIVALS = 3
@@ -23,10 +24,6 @@ OUTCOMES = {
 def amount(value: float) -> str:
     """A count of solved tasks, which repeated attempts make fractional."""
     return f"{value:,.2f}".rstrip("0").rstrip(".")
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{amount(number)} {noun}{'' if number == 1 else 's'}"
 
 
 def rank_range(row: Row) -> str:
@@ -72,7 +69,7 @@ def headline(board: Board) -> str:
     if not board.rows:
         return ""
     first = board.rows[0]
-    standing = f"{first.score:.1%} of {counted(first.tasks, board.layout.task_noun)}"
+    standing = f"{first.score:.1%} of {count(first.tasks, board.layout.task_noun)}"
     rivals = [row.tool.name for row in board.contenders if row is not first]
     if len(board.rows) == 1:
         return f"{first.tool.name} scores {standing}. There is no other tool to compare it with."

@@ -11,7 +11,7 @@ from evaluations.models import Benchmark
 from evaluations.models.releases import FrozenSheet, Release
 from evaluations.scoring.freezing import freeze, thaw
 from evaluations.scoring.sheet import Sheet
-from evaluations.scoring.wording import counted
+from evaluations.wording import count
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 
@@ -25,7 +25,7 @@ def create_release(benchmark: Benchmark, name: str, sheets: Sequence[Sheet], *, 
     lines = [line for sheet in sheets for line in sheet.lines.values()]
     if pending := sum(result.pending for line in lines for result in line.results if result):
         raise InputError(
-            f"A verdict is still missing for {counted(pending, 'result')}, and a release never changes. "
+            f"A verdict is still missing for {count(pending, 'result')}, and a release never changes. "
             "Wait for their runs, or rerun those that ended in an error."
         )
     frozen = {sheet.task_type: freeze(sheet) for sheet in sheets}

@@ -8,9 +8,9 @@ from django.http import Http404, HttpRequest
 from ninja.errors import HttpError
 from ninja.security.base import AuthBase
 
-from evaluations.errors import InputError
 from evaluations.models import Role, Run, Submission, Task, Tool
 from evaluations.models.accounts import ApiToken
+from evaluations.services.submitting import check_tool_name, tool_named
 from webapp.access import Request, Rule, bearer_token, check
 
 NO_TOKEN = "Send a valid API token as “Authorization: Bearer TOKEN”. Your account page makes one."
@@ -61,13 +61,13 @@ def undeclared(request: HttpRequest) -> None:
     raise PermissionDenied("This route has no rule.")
 
 
-def tool_for(request: ApiRequest, name: str = "") -> Tool:
+def tool_for(request: ApiRequest, name: str = "", *, save: bool = True) -> Tool:
     """The tool for which a request hands in work: the token's own, or else the named one, made if new."""
     name = name.strip()
     if request.token and request.token.tool:
         if name and name != request.token.tool.name:
             raise PermissionDenied(f"This token is for the tool {request.token.tool.name!r} alone.")
         return request.token.tool
-    if not name or len(name) > 200 or not name.isprintable():
-        raise InputError("Name the tool, in one line of at most 200 characters.")
-    return Tool.objects.get_or_create(name=name, defaults={"created_by": request.user})[0]
+    if save:
+        return tool_named(name, request.user)
+    return Tool.objects.filter(name=check_tool_name(name)).first() or Tool(name=name)

@@ -14,6 +14,7 @@ from evaluations.scoring.board import Board, Mean, Row
 from evaluations.scoring.breakdown import GROUPINGS, Group, best_trade_offs, groups_by
 from evaluations.scoring.export import Record
 from evaluations.scoring.sheet import ToolFacts
+from evaluations.wording import count
 from webapp.templatetags.parts import duration
 
 PALETTE = (
@@ -245,8 +246,7 @@ def trade_off_chart(board: Board, price: str, link: Link) -> Chart | None:
     return Chart(
         word,
         f"Score against {word}",
-        "As each submission stated it."
-        + (f" Unknown for {wording.counted(unknown, 'tool')}." if unknown else ""),
+        "As each submission stated it." + (f" Unknown for {count(unknown, 'tool')}." if unknown else ""),
         [{"data": [joined, *tools], "layout": {"height": 380, "xaxis": prices, "yaxis": SCORE_AXIS}}],
         ["Score", f"Mean {word}", "Tasks where it is known", "Best trade-off"],
         body,

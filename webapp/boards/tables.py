@@ -6,6 +6,7 @@ from typing import Any
 from evaluations.scoring import wording
 from evaluations.scoring.board import Board, Mean, Row
 from evaluations.scoring.sheet import Source, ToolFacts
+from evaluations.wording import count
 from webapp.boards.charts import Link, colour_of
 from webapp.templatetags.parts import duration
 
@@ -58,8 +59,8 @@ def table_row(board: Board, row: Row, link: Link) -> dict[str, Any]:
         "time": duration(row.seconds.value),
         "time_known": _known(row.seconds, row),
         "sources": [
-            (source.label + (f" {count:,}" if len(row.sources) > 1 else ""), _SOURCE_TONES.get(source, ""))
-            for source, count in row.sources.items()
+            (source.label + (f" {tasks:,}" if len(row.sources) > 1 else ""), _SOURCE_TONES.get(source, ""))
+            for source, tasks in row.sources.items()
         ],
         "warnings": warnings(row),
         "figures": [
@@ -88,14 +89,14 @@ def warnings(row: Row) -> list[tuple[str, str]]:
     """What a reader should know before trusting the row: a word or two, and a sentence."""
     found = []
     if row.pending:
-        tasks = wording.counted(row.pending, "task")
+        tasks = count(row.pending, "task")
         found.append(("Provisional", f"No verdict yet on {tasks}, which count as unsolved until then."))
     if row.before_cutoff:
-        tasks = wording.counted(row.before_cutoff, "task")
+        tasks = count(row.before_cutoff, "task")
         sentence = f"Its model may have met {tasks} in training: its cut-off is {row.tool.cutoff}."
         found.append(("Possible exposure", sentence))
     if row.saw_gold:
-        attempts = wording.counted(row.saw_gold, "attempt")
+        attempts = count(row.saw_gold, "attempt")
         found.append(("Saw gold", f"The evaluator had opened the issue's gold before {attempts}."))
     if row.open_network or row.tool.web_access:
         found.append(("Web access", "It could reach the web, where the real fix may be."))

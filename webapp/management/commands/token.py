@@ -4,8 +4,8 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from evaluations.errors import InputError
-from evaluations.models import Tool
 from evaluations.services.accounts import create_token
+from evaluations.services.submitting import tool_named
 from webapp.command import GoldrunCommand, add_flag
 
 
@@ -23,13 +23,7 @@ class Command(GoldrunCommand):
             raise InputError(
                 f"There is no active user {name!r}. Invite them from a benchmark's Members page."
             )
-        if len(tool_name) > 200 or not tool_name.isprintable():
-            raise InputError("A tool's name is one line of at most 200 characters.")
-        tool = (
-            Tool.objects.get_or_create(name=tool_name, defaults={"created_by": user})[0]
-            if tool_name
-            else None
-        )
+        tool = tool_named(tool_name, user) if tool_name else None
         token = create_token(user, tool=tool, name="Command line")
         if self.json:
             self.row({"token": token, "user": user.username, "tool": tool_name or None})

@@ -1,0 +1,79 @@
+import datetime
+from typing import Any
+
+from ninja import Field, FilterSchema, Query, Router, Schema, Status
+from ninja.pagination import paginate
+
+from evaluations.models import Role, Task
+from evaluations.services import gold
+from evaluations.services.access import visible_benchmarks
+from webapp.access import Rule
+from webapp.api.access import ApiRequest, Needs
+from webapp.api.fields import Text
+from webapp.api.paging import Pages
+
+router = Router()
+
+
+class BenchmarkOut(Schema):
+    slug: str
+    name: str
+    description: str
+    public: bool
+
+
+class TaskOut(Schema):
+    id: int
+    key: str
+    task_type: str
+    state: str
+    title: str
+    repo: str
+    task_num: int | None
+    date: datetime.date | None
+    language: str
+    difficulty: str
+    category: str
+    tags: list[str]
+    subset: str
+    chain: str
+    position: int
+
+
+class TaskDetail(TaskOut):
+    benchmark: str = Field(alias="benchmark.slug")
+    version: int | None = Field(None, alias="version.number")
+    prompt: str = Field("", alias="version.prompt")
+
+
+class TaskQuery(FilterSchema):
+    key: Text | None = None
+    task_type: Text | None = None
+    state: Task.State | None = None
+    repo: Text | None = None
+    task_num: int | None = None
+
+
+@router.get("/benchmarks", response=list[BenchmarkOut], auth=Needs(Rule.ANYONE))
+@paginate(Pages)
+def list_benchmarks(request: ApiRequest) -> Any:
+    """Those that you belong to, and the public ones."""
+    return visible_benchmarks(request.user).order_by("slug")
+
+
+@router.get("/benchmarks/{slug:slug}/tasks", response=list[TaskOut], auth=Needs(Role.VIEWER))
+@paginate(Pages)
+def list_tasks(request: ApiRequest, slug: str, query: Query[TaskQuery]) -> Any:
+    return query.filter(request.benchmark.tasks.all())
+
+
+@router.get("/tasks/{int:task_id}", response=TaskDetail, auth=Needs(Role.VIEWER))
+def get_task(request: ApiRequest, task_id: int) -> Task:
+    return request.task
+
+
+@router.post("/tasks/{int:task_id}/gold", response={204: None}, auth=Needs(Role.EVALUATOR))
+def open_gold(request: ApiRequest, task_id: int) -> Any:
+    """Open this task's logs and test results, after handing it in. Your later work on its issue is marked."""
+    gold.open_gold(request.user, request.task)
+    return Status(204, None)
