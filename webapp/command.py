@@ -51,7 +51,6 @@ def read_config(path: Path | None) -> dict[str, Any]:
     if path is None:
         return {}
     from evaluations.recipes.config import parse_config
-
     from evaluations.text import decode_text
 
     try:
