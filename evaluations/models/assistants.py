@@ -13,7 +13,7 @@ from evaluations.models.tasks import Task
 
 
 class Launch(models.Model):
-    """One headless assistant, set to work on a list of tasks."""
+    """One headless assistant, set to work on a list of tasks. Launching its tool again resumes it."""
 
     class State(models.TextChoices):
         RUNNING = "running"
@@ -42,7 +42,11 @@ class Launch(models.Model):
     state = models.CharField(max_length=20, choices=State.choices, default=State.RUNNING)
     reason = AnyTextField(blank=True)
     round = models.PositiveIntegerField(default=1, help_text="Rises each time that it is resumed.")
+    queue = models.CharField(max_length=20, default="episodes")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "tool"], name="one_launch_per_tool")]
 
     def __str__(self) -> str:
         return f"Launch {self.pk}"

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import requests
 
+from evaluations.errors import InputError
 from evaluations.limits import MB
 from workers.assistants.metering import Reply, Transcript, Usage
 
@@ -56,7 +57,10 @@ class Relay:
         open_network: bool = False,
         on_usage: Callable[[Usage | None], str] = lambda usage: "",
     ) -> None:
-        """`on_usage` hears of each answer, and returns the cap that has been reached, if any."""
+        """`on_usage` hears of each answer, and returns the cap that has been reached, if any.
+
+        By raising `InputError` it ends the episode as a failure.
+        """
         self.service = service
         self.open_network = open_network
         self.on_usage = on_usage
@@ -101,8 +105,13 @@ class Relay:
             self.transcript.add_request(request)
             self.transcript.add("assistant", reply.text)
             answered = status == 200 and reply.complete and not reply.error
-            if answered or reply.usage:
-                self.cap = self.on_usage(reply.usage) or self.cap
+            try:
+                if answered or reply.usage:
+                    self.cap = self.on_usage(reply.usage) or self.cap
+            except InputError as error:
+                self._failures.append(str(error))
+                self.must_end.set()
+                return
             if answered:
                 self.answers += 1
                 self._failures.clear()

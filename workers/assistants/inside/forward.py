@@ -1,7 +1,7 @@
 """Listen on the container's loopback, and carry each connection over stdin and stdout.
 
 The first line printed is the port. After it both sides send frames: a connection's number, a length, and
-that many bytes. An empty frame ends the connection.
+that many bytes. An empty frame with a new number opens a connection, and any other empty frame ends one.
 """
 
 import contextlib
@@ -16,6 +16,12 @@ connections: dict[int, socket.socket] = {}
 writing = threading.Lock()
 
 
+def send(number: int, data: bytes) -> None:
+    with writing:
+        sys.stdout.buffer.write(HEADER.pack(number, len(data)) + data)
+        sys.stdout.buffer.flush()
+
+
 def send_up(number: int, connection: socket.socket) -> None:
     data = b"-"
     while data:
@@ -23,14 +29,13 @@ def send_up(number: int, connection: socket.socket) -> None:
             data = connection.recv(65536)
         except OSError:
             data = b""
-        with writing:
-            sys.stdout.buffer.write(HEADER.pack(number, len(data)) + data)
-            sys.stdout.buffer.flush()
+        send(number, data)
 
 
 def accept(listener: socket.socket) -> None:
     for number in itertools.count():
         connections[number] = listener.accept()[0]
+        send(number, b"")
         threading.Thread(target=send_up, args=(number, connections[number]), daemon=True).start()
 
 

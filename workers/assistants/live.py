@@ -1,0 +1,157 @@
+"""The live sandbox: a task's start tree with its dependencies, and nothing that gives the answer away."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from evaluations.errors import InputError, LimitError, PlatformError
+from evaluations.models import Benchmark, Validation
+from evaluations.models.assistants import Episode
+from evaluations.sandbox import Command, Sandbox, SandboxSpec
+from evaluations.services import episodes, solutions, stores, validating
+from evaluations.services.prompts import FUNCTION_FOLDER
+from evaluations.services.sessions import NEEDS_DOCKER
+from evaluations.task_types.terminal import TERMINAL
+from evaluations.trees.mirror import EMPTY_TREE
+from evaluations.trees.paths import encode_path
+from evaluations.verdicts import Outcome
+from workers.assistants.folder import WatchedFolder, WatchedImageFolder
+from workers.bench import WorkerBench
+from workers.claims import Claim
+from workers.sandboxes import choose_backend
+
+# Assistants expect a repository. This one has one commit and no remote. Its paths come on stdin.
+ONE_COMMIT = """
+PATH="$PATH:/opt/goldrun/bin"
+[ -d .git ] && exit 0
+command -v git || exit 0
+git init --quiet --template= && mkdir -p .git/info &&
+git config user.name Goldrun && git config user.email goldrun@localhost &&
+git update-index --add --remove -z --stdin && git commit --quiet --allow-empty --message Start &&
+git ls-files --others --directory --exclude-standard | sed 's,^,/,' > .git/info/exclude
+"""
+
+
+def require_docker(benchmark: Benchmark) -> None:
+    try:
+        backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=benchmark.bundled)
+    except InputError as error:
+        raise InputError(NEEDS_DOCKER) from error
+    if backend.name != "docker":
+        raise InputError(NEEDS_DOCKER)
+
+
+class Live:
+    """One episode, from its sandbox to its submission."""
+
+    sandbox: Sandbox
+    _folder: WatchedFolder
+
+    def __init__(self, claim: Claim) -> None:
+        require_docker(claim.run.benchmark)
+        assert claim.run.version
+        self.claim = claim
+        self.version = claim.run.version
+        self.content = self.version.content
+        self.episode = Episode.objects.select_related("launch", "tool", "parent").get(run=claim.run)
+        self.episode.run = claim.run
+        self.bench = WorkerBench(claim, stores.open_mirror(self.version))
+        self.start_tree = solutions.start_tree_after(self.version, self.episode.parent)
+        self.in_place = self.version.task.task_type == TERMINAL.name
+        self.user = self.content.data.get("work_user", "") if self.in_place else ""
+        self.open_network = False
+        self._run_fields: dict[str, Any] = {}
+        self._started = time.monotonic()
+
+    def validation(self) -> Validation:
+        """Wait until the task has been validated."""
+        validation = validating.request_validation(self.version.task)
+        while validation.state == Validation.State.RUNNING:
+            self.claim.stop.wait(0.25)
+            self.claim.check()
+            validation.refresh_from_db()
+        if validation.state == Validation.State.FAILED:
+            raise PlatformError(f"The task could not be validated. {validation.reason}")
+        return validation
+
+    @contextmanager
+    def opened(
+        self,
+        resources: Mapping[str, Any],
+        *,
+        network: bool = False,
+        volumes: Mapping[str, str] | None = None,
+        ignore: Sequence[str] = (),
+    ) -> Iterator[None]:
+        """`resources` are limits of the recipe. A terminal task keeps those that it was validated with."""
+        spec = self._spec(resources)
+        spec = replace(spec, network=spec.network or network, volumes=volumes or {})
+        self.open_network = spec.network
+        self._run_fields = self.bench.run_fields(spec)
+        with self.bench.sandbox(spec, self.start_tree) as self.sandbox:
+            if self.in_place:
+                TERMINAL.prepare(self.sandbox)
+            else:
+                paths = b"".join(
+                    encode_path(path) + b"\0" for path in self.bench.mirror.entries(self.start_tree)
+                )
+                self.bench.run(self.sandbox, "Prepare the folder", Command(ONE_COMMIT, 600, stdin=paths))
+            watched = WatchedImageFolder if self.in_place else WatchedFolder
+            self._folder = watched(self.sandbox, self.bench.mirror, self.start_tree, ignore)
+            self._started = time.monotonic()
+            yield
+
+    def hand_in(self, reason: str, **details: Any) -> None:
+        """Submit what the sandbox holds, and end the run."""
+        details["seconds"] = self.seconds
+        work: bytes | InputError
+        try:
+            work = self.bench.mirror.diff(self.start_tree, self._folder.tree())
+        except LimitError as error:
+            work = error
+        if not self.in_place:
+            return self.end(work, reason, **details)
+        # The patch only shows the work here, so one that cannot be made takes nothing from the verdict.
+        self.judge(TERMINAL.verify(self.bench, self.sandbox, self.content), work, **details)
+
+    def judge(self, outcome: Outcome, work: bytes | InputError = b"", **details: Any) -> None:
+        """End with a verdict that was reached in this sandbox."""
+        validation = self.validation()
+        fields: dict[str, Any] = {"reason": f"The task is quarantined. {validation.reason}"}
+        if validation.state == Validation.State.READY:
+            fields = TERMINAL.judge(self.content, validation.findings, outcome).run_fields()
+        self.end(work if isinstance(work, bytes) else b"", "", outcome, fields, **details)
+
+    def end(
+        self,
+        work: bytes | InputError,
+        reason: str,
+        outcome: Outcome | None = None,
+        judged: Mapping[str, Any] | None = None,
+        **details: Any,
+    ) -> None:
+        """`judged` holds the run's verdict, if the work is not to be graded in a fresh container."""
+        with transaction.atomic():
+            episodes.hand_in(
+                self.episode, work, judged_here=bool(judged), open_network=self.open_network, **details
+            )
+            self.claim.finish(outcome, **{"reason": reason, **self._run_fields, **(judged or {})})
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def _spec(self, resources: Mapping[str, Any]) -> SandboxSpec:
+        task = self.version.task
+        if self.in_place:
+            return TERMINAL.sandbox_spec(self.bench.mirror, self.content)
+        recipe = replace(self.content.recipe, **resources)
+        if task.task_type == "function":
+            recipe = replace(recipe, folder=FUNCTION_FOLDER)
+        # The grading snapshot may have been installed from gold's manifests, so it is never used here.
+        return SandboxSpec(recipe, self.start_tree if task.repo else EMPTY_TREE, live=True)
