@@ -19,6 +19,11 @@ def module_name(path: str) -> str:
     return stem.removesuffix("/__init__").replace("/", ".")
 
 
+def each_of(words: str, command: str) -> str:
+    """Shell that runs `command` for `$each` of the words, all of them, and fails if any did."""
+    return f'failed=0; for each in {words}; do {command} || failed=1; done; exit "$failed"'
+
+
 def suite_command(suite: Suite, report_path: str) -> str:
     """The shell command of a suite. Every value stays one word, even where the recipe put it in quotes."""
     values = {

@@ -67,6 +67,10 @@ def clean_blocks(stream: IO[bytes]) -> Iterator[str]:
         yield _cleaned(rest + "\n")
 
 
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
 def counts(text: str) -> dict[str, int]:
     """The figures of a line such as "3 passed, 1 failed", by the word after each."""
     return {word: int(number) for number, word in re.findall(r"(?<![\w.])(\d{1,12}) ([a-z]+)", text)}

@@ -47,8 +47,11 @@ def _outermost(sessions: list[Session]) -> Iterator[Session]:
             holder = session
 
 
-def read_report(name: str, stream: IO[bytes]) -> Report:
-    """The results in a file of any known kind. Raises `InputError` for one that is broken or unknown."""
+def read_report(name: str, stream: IO[bytes], root: str = "") -> Report:
+    """The results in a file of any known kind. Raises `InputError` for one that is broken or unknown.
+
+    `root` is where the tree lay during the run, for formats that name test files by absolute path.
+    """
     with SpooledTemporaryFile(4 * MB) as copy:
         while data := stream.read(BLOCK_BYTES):
             copy.write(data)
@@ -59,7 +62,7 @@ def read_report(name: str, stream: IO[bytes]) -> Report:
         copy.seek(0)
         for kind in REPORT_FILES.values():
             if kind.SIGN.match(start):
-                return kind.read(name, copy)
+                return kind.read(name, copy, root.rstrip("/"))
         report = read_console(copy)
     if not report.runner:
         if not start:

@@ -79,6 +79,10 @@ class Session(Report):
         self.add(test, status, message)
         self.named[status] += 1
 
+    def reach(self, line: int) -> None:
+        """Note a line that is this runner's own."""
+        self.first_line, self.last_line = self.first_line or line, line
+
     def finish(self, passed: int, failed: int) -> None:
         self.totals.update(passed=passed, failed=failed)
         self.finished = True

@@ -11,7 +11,7 @@ class ReportFile(Protocol):
     NAME: str
     SIGN: re.Pattern[str]  # Matches the start of such a file.
 
-    def read(self, name: str, stream: IO[bytes]) -> Report: ...
+    def read(self, name: str, stream: IO[bytes], root: str) -> Report: ...
 
 
 REPORT_FILES: Registry[ReportFile] = Registry(

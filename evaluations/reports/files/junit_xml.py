@@ -149,7 +149,7 @@ def _text_blocks(stream: IO[bytes]) -> Iterator[str]:
     yield text
 
 
-def read(name: str, stream: IO[bytes]) -> Report:
+def read(name: str, stream: IO[bytes], root: str) -> Report:
     def refuse_entities(*_: object) -> None:
         raise InputError(f"{name} declares XML entities, which no test runner does.")
 

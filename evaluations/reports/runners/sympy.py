@@ -36,12 +36,12 @@ def read(lines: Lines) -> Iterator[Session]:
                 continue
             figures = counts(totals)
             session.finish(figures.get("passed", 0), figures.get("failed", 0) + figures.get("exceptions", 0))
-            session.first_line, session.last_line = session.first_line or number, number
+            session.reach(number)
             yield _counted(session, results)
             session, results = Session(), {}
             path = test = explained = totals = ""
         elif "= test process starts =" in line:
-            session.first_line = session.last_line = session.first_line or number
+            session.reach(number)
         elif before.startswith("_" * 20) and not before.strip("_") and (detail := _DETAIL.fullmatch(line)):
             explained = f"{detail[1]}::{detail[2]}" if detail[2] else detail[1]
             if results.get(explained) not in (TestStatus.FAILED, TestStatus.ERROR):

@@ -134,7 +134,7 @@ def read(lines: Lines) -> Iterator[Session]:
                 word.strip(): int(n)
                 for word, n in re.findall(r"([a-z][a-z ]{0,30})=(\d{1,9})", verdict[2] or "")
             }
-            run.session.last_line = number
+            run.session.reach(number)
             yield run.close(figures)
             run, explained = _Run(), ""
         elif before.endswith("-" * 70) and (ran := _RAN.fullmatch(line)):
@@ -148,6 +148,6 @@ def read(lines: Lines) -> Iterator[Session]:
         elif run.ran is None:
             run.read_progress(line)
         if not run.session.first_line and (run.tests or run.details or run.ran is not None):
-            run.session.first_line = run.session.last_line = number
+            run.session.reach(number)
         before = line or before
     yield run.close(None)
