@@ -1,0 +1,1 @@
+"""Finds tasks in a repository's history."""

@@ -1,0 +1,73 @@
+"""Prompts for edit tasks: written by a model if one is configured, else put together from the commit."""
+
+import os
+import re
+from dataclasses import dataclass, field
+
+import requests
+
+from evaluations.errors import InputError
+from evaluations.mining.derived import Derived
+from evaluations.wording import some
+
+TIMEOUT_SECONDS = 120
+MAX_SHOWN_CHARACTERS = 24_000
+INSTRUCTIONS = (
+    "You write tasks for a benchmark of coding assistants. You get an issue and the change that was made "
+    "to one file to fix it. Write the request that a developer would type to have that change made: two "
+    "to five sentences that say what must behave differently. Give the exact name of every function, "
+    "parameter and message that other code or tests rely on. Do not give the code itself, and do not "
+    "mention the diff. Answer with the request alone."
+)
+
+
+class NoAnswer(Exception):
+    """The model gave no usable prompt."""
+
+
+@dataclass(frozen=True)
+class PromptModel:
+    """A model behind an OpenAI-compatible endpoint."""
+
+    url: str
+    name: str
+    key: str = field(repr=False)
+
+    @classmethod
+    def configured(cls) -> "PromptModel | None":
+        url, name, key = (
+            os.environ.get(f"GOLDRUN_PROMPT_MODEL{end}", "").strip() for end in ("_URL", "", "_KEY")
+        )
+        if bool(url) != bool(name):
+            raise InputError("Set both GOLDRUN_PROMPT_MODEL and GOLDRUN_PROMPT_MODEL_URL, or neither.")
+        return cls(url.rstrip("/").removesuffix("/chat/completions"), name, key) if url else None
+
+    def write(self, issue: str, derived: Derived) -> str:
+        change = derived.edit_patch.decode(errors="replace")[:MAX_SHOWN_CHARACTERS]
+        shown = f"<issue>\n{issue[:MAX_SHOWN_CHARACTERS]}\n</issue>\n\n<change>\n{change}</change>"
+        messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": shown}]
+        try:
+            response = requests.post(
+                f"{self.url}/chat/completions",
+                json={"model": self.name, "messages": messages},
+                headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
+                timeout=TIMEOUT_SECONDS,
+            )
+        except requests.RequestException as error:
+            raise NoAnswer(f"it did not answer ({type(error).__name__})") from error
+        if not response.ok:
+            raise NoAnswer(f"it answered {response.status_code}")
+        try:
+            choice = response.json()["choices"][0]
+            # A block of code would give the answer away, and so would the model's reasoning.
+            text = re.sub(r"(?s)<think>.*?</think>|```.*?(```|\Z)", "", choice["message"]["content"]).strip()
+        except (ValueError, LookupError, TypeError) as error:
+            raise NoAnswer("its answer was not a chat completion") from error
+        if not text or choice.get("finish_reason") == "length":
+            raise NoAnswer("its answer was empty or cut short")
+        return text
+
+
+def from_commit(message: str, derived: Derived) -> str:
+    names = some([f"`{name}`" for name in derived.changed_names], 10)
+    return f"{message}\n\nThe change is to {names}." if names else message

@@ -1,0 +1,81 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from evaluations.errors import InputError
+from evaluations.models import Benchmark
+from evaluations.models.mining import Candidate
+from evaluations.recipes.config import Config, parse_config
+from evaluations.services import candidates, importing, mining
+from evaluations.wording import count
+from webapp.command import GoldrunCommand, add_flag, benchmark_slug, read_config
+from webapp.first_use import administrator
+
+
+class Command(GoldrunCommand):
+    help = "Find tasks in a repository's history. Running it again adds only newer work."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "repo", help="a git URL, a path, GitHub's owner/name, or a name in benchmark.toml"
+        )
+        add_flag(parser, "benchmark", metavar="SLUG", help="created if it is new")
+        add_flag(parser, "config", type=Path, metavar="FILE", help="a benchmark.toml, kept for later")
+        add_flag(parser, "since", default="", help="a date such as 2025-03-31, a tag or a commit")
+        add_flag(
+            parser, "path", action="append", default=[], help="only changes to code there; may be repeated"
+        )
+        add_flag(
+            parser, "limit", type=int, help=f"the newest so many; {mining.DEFAULT_LIMIT} without --since"
+        )
+        add_flag(parser, "accept", action="store_true", help="make tasks of every candidate")
+        add_flag(
+            parser, "every", type=int, metavar="HOURS", help="have a worker mine again so often; 0 stops it"
+        )
+
+    def run(
+        self, repo: str, benchmark: str | None, config: Path | None, accept: bool, **options: Any
+    ) -> None:
+        since, limit, every = options["since"].strip(), options["limit"], options["every"]
+        if limit is not None and not 0 < limit <= mining.MAX_LIMIT:
+            raise InputError(f"--limit must be from 1 to {mining.MAX_LIMIT:,}, not {limit}.")
+        if every is not None and not 0 <= every <= mining.MAX_HOURS:
+            raise InputError(f"--every must be from 0 to {mining.MAX_HOURS:,} hours, not {every}.")
+        slug, user, given = benchmark_slug(benchmark), administrator(), read_config(config)
+        name, url = mining.locate(repo, _config(slug, given), host_paths=True)
+        history = mining.open_history(url)
+        history.changes(since)  # Refuses an empty repository or an unknown date before anything is stored.
+
+        importing.import_records(slug, [], user=user, **given)
+        repository = mining.set_up(
+            Benchmark.objects.get(slug=slug),
+            name,
+            url,
+            user=user,
+            since=since,
+            paths=options["path"],
+            limit=limit,
+            accept=accept,
+            every_hours=every,
+        )
+        found = mining.find_candidates(repository, history, self.progress).candidates
+        self.progress(f"Found {count(len(found), 'new candidate')} in {name}.")
+        waiting = repository.candidates.filter(state=Candidate.State.PROPOSED)
+        if accept:
+            if tasks := candidates.accept(waiting, user, self.progress):
+                self.progress(f"Made {count(len(tasks), 'task')}. Next: goldrun validate --benchmark {slug}")
+            for task in tasks:
+                self.row({"task": task.key, "task_type": task.task_type, "state": task.state})
+            return
+        for candidate in found:
+            for task_type in candidate.task_types:
+                self.row({"task": candidate.key, "task_type": task_type, "state": candidate.state})
+        if waiting.exists():
+            self.progress(f"Edit, accept or drop them at /b/{slug}/mine/, or run this again with --accept.")
+
+
+def _config(slug: str, given: dict[str, Any]) -> Config:
+    if given:
+        return parse_config(given["config_text"], given["config_folder"])
+    known = Benchmark.objects.filter(slug=slug).first()
+    return mining.config_of(known) if known else Config()

@@ -1,0 +1,33 @@
+"""The job that mines a repository, or accepts candidates that were mined before."""
+
+from evaluations.models.mining import Candidate
+from evaluations.services import candidates, mining
+from evaluations.wording import count
+from workers.claims import Claim
+from workers.narrating import narrated
+
+
+def mine(claim: Claim) -> None:
+    run = claim.run
+    own = Candidate.objects.filter(repository__benchmark=run.benchmark).select_related(
+        "repository__benchmark"
+    )
+    chosen = own.filter(pk__in=run.payload.get("candidates", []))
+    said = []
+    if repository := run.benchmark.mined_repositories.filter(pk=run.payload.get("repository")).first():
+        with narrated(claim, f"Read the history of {repository.name}") as say:
+            history = mining.open_history(mining.url_of(repository))
+            mined = mining.find_candidates(repository, history, say, claim.stop.wait)
+        said += [
+            f"Found {count(len(mined.candidates), 'new candidate')} in {repository}.",
+            *mined.warnings[-3:],
+        ]
+        if run.payload["accept"]:
+            chosen = own.filter(repository=repository, state=Candidate.State.PROPOSED)
+    if chosen:
+        with narrated(claim, "Make tasks") as say:
+            tasks = candidates.accept(chosen, run.user, say)
+        said.append(f"Queued the validation of {count(len(tasks), 'task')}.")
+        if unusable := len(chosen) - len({task.key for task in tasks}):
+            said.append(f"{count(unusable, 'candidate')} could not be used.")
+    claim.finish(reason=" ".join(said))
