@@ -70,7 +70,11 @@ def headline(board: Board) -> str:
         return ""
     first = board.rows[0]
     standing = f"{first.score:.1%} of {count(first.tasks, board.layout.task_noun)}"
-    rivals = [row.tool.name for row in board.contenders if row is not first]
+    rivals = [
+        row.tool.name + (f" ({row.attempted:,} attempted)" if row.attempted < first.attempted else "")
+        for row in board.contenders
+        if row is not first
+    ]
     if len(board.rows) == 1:
         return f"{first.tool.name} scores {standing}. There is no other tool to compare it with."
     if first.worst_rank == 1 and not rivals:

@@ -1,20 +1,21 @@
 """Leaderboards, remembered in each process until the benchmark's revision rises."""
 
 import threading
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import fields
 from typing import Any, TypeVar
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Tool
+from evaluations.models import Benchmark, Task, Tool
 from evaluations.models.releases import Release
 from evaluations.scoring.board import Board, make_board
 from evaluations.scoring.filters import NO_FILTERS, Filters, narrow
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.services.releases import frozen_sheet
-from evaluations.services.sheets import layout_of, load_sheet, scored_tasks
+from evaluations.services.sheets import IS_SCORED, layout_of, load_sheet
 from evaluations.task_types import TASK_TYPES
+from evaluations.wording import count
 
 T = TypeVar("T")
 
@@ -44,9 +45,18 @@ _boards = _Memory(size=12)
 
 def scored_types(benchmark: Benchmark, release: Release | None = None) -> list[str]:
     """The task types that have a leaderboard."""
-    rows = release.sheets if release else scored_tasks(benchmark)
+    rows = release.sheets if release else benchmark.tasks.filter(IS_SCORED)
     found = set(rows.order_by().values_list("task_type", flat=True).distinct())
     return [name for name in TASK_TYPES if name in found]
+
+
+def unscored_note(benchmark: Benchmark, task_type: str) -> str:
+    """A sentence on the tasks that no score counts, or ""."""
+    tasks = benchmark.tasks.filter(task_type=task_type).exclude(IS_SCORED)
+    states = Counter(tasks.values_list("state", flat=True))
+    words = {Task.State.PENDING: "not validated yet", Task.State.QUARANTINED: "quarantined"}
+    parts = [f"{count(states[state], 'task')} {said}" for state, said in words.items() if states[state]]
+    return f"Not scored: {' and '.join(parts)}." if parts else ""
 
 
 def choose_type(benchmark: Benchmark, task_type: str | None) -> str:

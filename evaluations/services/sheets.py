@@ -18,21 +18,18 @@ from evaluations.task_types import TASK_TYPES
 DEFAULT_LAYOUT = Layout()
 ROWS_AT_ONCE = 5_000
 
+# The denominator: ready tasks, and those that have only reported scores to go by.
+IS_SCORED = Q(state__in=[Task.State.READY, Task.State.LISTED]) | Q(
+    Exists(ReportedScore.objects.filter(task=OuterRef("pk"))), state=Task.State.PENDING
+)
+
 
 def layout_of(task_type: str) -> Layout:
     return getattr(TASK_TYPES[task_type], "layout", DEFAULT_LAYOUT)
 
 
-def scored_tasks(benchmark: Benchmark) -> QuerySet[Task]:
-    """The denominator: ready tasks, and those that have only reported scores to go by."""
-    reported = Exists(ReportedScore.objects.filter(task=OuterRef("pk")))
-    return benchmark.tasks.filter(
-        Q(state__in=[Task.State.READY, Task.State.LISTED]) | Q(reported, state=Task.State.PENDING)
-    )
-
-
 def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:
-    in_view = scored_tasks(benchmark).filter(task_type=task_type)
+    in_view = benchmark.tasks.filter(IS_SCORED, task_type=task_type)
     tasks = [TaskFacts(*row) for row in in_view.values_list(*(field.name for field in fields(TaskFacts)))]
     reader = _LineReader(tasks, layout_of(task_type).metrics)
     ids = in_view.order_by().values("pk")

@@ -43,5 +43,9 @@
   }
 
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  document.addEventListener("htmx:beforeSwap", (event) => {
+    if (event.detail.shouldSwap) event.detail.target.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
+  });
+  document.addEventListener("htmx:afterSettle", draw);
   draw();
 })();

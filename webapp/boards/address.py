@@ -16,6 +16,7 @@ from evaluations.scoring.board import Board
 from evaluations.scoring.filters import Filters
 from evaluations.scoring.sheet import Sheet, Source
 from evaluations.services import leaderboards
+from evaluations.services.pilots import pilot_task_ids
 from evaluations.services.releases import find_release
 
 LISTS = {
@@ -37,6 +38,7 @@ class Address:
     benchmark: Benchmark
     filters: Filters
     release: Release | None = None
+    pilot: bool = False
 
     @classmethod
     def read(cls, benchmark: Benchmark, query: QueryDict) -> Self:
@@ -46,10 +48,19 @@ class Address:
         if since and until and since > until:
             raise InputError(f"The window ends on {until}, before it starts on {since}.")
         filters = Filters(**chosen, since=since, until=until, common=query.get("common", "").lower() in YES)
-        return cls(benchmark, filters, find_release(benchmark, query.get("release")))
+        release = find_release(benchmark, query.get("release"))
+        # A pilot can be drawn again, so it has no say in a release.
+        return cls(benchmark, filters, release, pilot=not release and query.get("pilot", "").lower() in YES)
+
+    @property
+    def narrowed(self) -> bool:
+        return self.pilot or bool(self.filters)
 
     def board(self, task_type: str) -> Board:
-        return leaderboards.board_of(self.benchmark, task_type, self.filters, self.release)
+        filters = self.filters
+        if self.pilot:
+            filters = replace(filters, task_ids=pilot_task_ids(self.benchmark, task_type) or frozenset())
+        return leaderboards.board_of(self.benchmark, task_type, filters, self.release)
 
     def whole_sheet(self, task_type: str) -> Sheet:
         return leaderboards.sheet_of(self.benchmark, task_type, self.release)
@@ -62,7 +73,11 @@ class Address:
     def query(self) -> dict[str, Any]:
         """With the defaults left out."""
         values = {name: getattr(self.filters, name) for name in (*LISTS, "since", "until")}
-        values |= {"common": int(self.filters.common), "release": self.release and self.release.name}
+        values |= {
+            "common": int(self.filters.common),
+            "pilot": int(self.pilot),
+            "release": self.release and self.release.name,
+        }
         return {name: value for name, value in values.items() if value}
 
     def url(self, route: str, *args: Any, **changes: Any) -> str:
@@ -73,7 +88,7 @@ class Address:
         return reverse(route, args=[self.benchmark.slug, *args]) + (f"?{query}" if query else "")
 
     def unfiltered(self) -> Self:
-        return replace(self, filters=Filters())
+        return replace(self, filters=Filters(), pilot=False)
 
     def menus(self, choices: dict[str, list[str]]) -> list[dict[str, Any]]:
         """The filters that could change something, each with its options."""

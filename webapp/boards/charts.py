@@ -184,7 +184,7 @@ def _radar(rows: Sequence[Row], groups: Sequence[Group]) -> dict[str, Any]:
         for index, row in enumerate(rows)
     ]
     polar = {
-        "radialaxis": {"range": [0, 1], "tickformat": ".0%", "tickvals": [0.25, 0.5, 0.75]},
+        "radialaxis": {"range": [0, 1], "tickformat": ".0%", "tickvals": [0.5, 1]},
         "angularaxis": {
             "tickvals": angles,
             "ticktext": [_label(group.name) for group in groups],

@@ -12,7 +12,8 @@ from django.utils.http import content_disposition_header, urlencode
 from django.views.decorators.http import require_safe
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Role
+from evaluations.models import Benchmark, Role, Run
+from evaluations.models.workspaces import Pilot
 from evaluations.scoring import filters
 from evaluations.scoring.board import Board
 from evaluations.scoring.export import FORMATS, Record
@@ -50,6 +51,21 @@ class Page:
     def _board_path(self) -> str:
         return reverse("leaderboard", args=[self.address.benchmark.slug, self.task_type])
 
+    @cached_property
+    def poll_url(self) -> str:
+        """Where the page asks for newer results, while runs may bring some."""
+        benchmark = self.address.benchmark
+        if self.address.release or not benchmark.runs.filter(status__in=Run.OPEN).exists():
+            return ""
+        query = self.request.GET.copy()
+        query["seen"] = str(benchmark.revision)
+        return f"{self.request.path}?{query.urlencode()}"
+
+    @property
+    def unchanged(self) -> bool:
+        seen = self.request.GET.get("seen") == str(self.address.benchmark.revision)
+        return seen and "HX-Request" in self.request.headers and bool(self.poll_url)
+
     def export(self, name: str, records: Sequence[Record]) -> HttpResponse:
         media_type, write = FORMATS[self.format]
         release = self.address.release
@@ -78,6 +94,7 @@ class Page:
             ],
             "menus": address.menus(_choices_in(sheets)),
             "dated": any(task.date for sheet in sheets for task in sheet.tasks),
+            "has_pilot": not address.release and Pilot.objects.filter(benchmark=address.benchmark).exists(),
             "kept": kept,
             "clear_url": self.request.path + (f"?{urlencode(kept)}" if kept else ""),
         }

@@ -33,7 +33,7 @@ def site_zip(address: Address) -> bytes:
         "release": address.release and address.release.name,
         "date": (address.release.created_at if address.release else timezone.now()).date(),
         "task_types": [TASK_TYPES[name] for name in boards],
-        "filtered": bool(address.filters),
+        "filtered": address.narrowed,
     }
     overview = tables.overview_rows(boards, lambda task_type, tool: f"{task_type}.html")
     pages = {"index.html": render_to_string("boards/site.html", shared | {"overview": overview})}

@@ -47,6 +47,7 @@ def score_cell(row: Row, url: str) -> dict[str, str]:
 def table_row(board: Board, row: Row, link: Link) -> dict[str, Any]:
     url, tool = link(row.tool), row.tool
     return score_cell(row, url) | {
+        "id": str(tool.id),
         "rank": str(row.rank),
         "name": tool.name,
         "model": " · ".join(filter(None, [tool.model, tool.version, tool.mode])),

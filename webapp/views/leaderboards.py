@@ -10,6 +10,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
 from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
+from evaluations.services.leaderboards import unscored_note
 from evaluations.services.releases import create_release
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, allow
@@ -21,6 +22,8 @@ from webapp.boards.site import site_zip
 
 @board_page
 def overview(page: Page) -> HttpResponse:
+    if page.unchanged:
+        return HttpResponse(status=204)
     address = page.address
     boards = {name: address.board(name) for name in address.task_types}
     if page.format:
@@ -35,6 +38,7 @@ def overview(page: Page) -> HttpResponse:
             (TASK_TYPES[name], address.url("leaderboard", name), wording.headline(board))
             for name, board in boards.items()
         ],
+        "poll_url": page.poll_url,
         "releases": address.benchmark.releases.all(),
         "maintainer": page.request.role == Role.MAINTAINER,
         "freeze_url": address.url("freeze_release"),
@@ -45,6 +49,8 @@ def overview(page: Page) -> HttpResponse:
 
 @board_page
 def leaderboard(page: Page) -> HttpResponse:
+    if page.unchanged:
+        return HttpResponse(status=204)
     board, order = page.board, page.request.GET.get("sort", "")
     rows = tables.sorted_rows(board, order)
     if page.format:
@@ -55,6 +61,8 @@ def leaderboard(page: Page) -> HttpResponse:
     }
     context = {
         "headline": wording.headline(board),
+        "poll_url": page.poll_url,
+        "unscored": "" if page.address.release else unscored_note(page.address.benchmark, page.task_type),
         "provisional": any(row.provisional for row in board.rows),
         "exposed": [row.tool.name for row in board.rows if row.before_cutoff],
         "rows": [tables.table_row(board, row, page.tool_link) for row in rows],

@@ -3,7 +3,7 @@ from typing import Any
 
 from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
-from evaluations.services.leaderboards import board_of, choose_type
+from evaluations.services.leaderboards import board_of, choose_type, unscored_note
 from evaluations.services.releases import find_release
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 
@@ -19,9 +19,14 @@ class Command(GoldrunCommand):
     def run(self, **options: Any) -> None:
         benchmark = find_benchmark(options["benchmark"])
         task_type = choose_type(benchmark, options["task_type"])
-        board = board_of(benchmark, task_type, release=find_release(benchmark, options["release"]))
+        release = find_release(benchmark, options["release"])
+        board = board_of(benchmark, task_type, release=release)
+        if not release and (note := unscored_note(benchmark, task_type)):
+            self.progress(note)
         if not board.rows:
             self.progress(f"No tool has a result on a ready {task_type} task of {benchmark.slug} yet.")
+        elif not self.json:
+            self.stdout.write(wording.headline(board) + "\n\n")
         for row in board.rows:
             shown = {
                 "rank": row.rank,
