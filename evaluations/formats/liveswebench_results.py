@@ -55,22 +55,23 @@ def _patches(source: Source) -> Iterator[tuple[str, PatchName, Path]]:
 
 
 def _read_tree(source: Source, options: ReadOptions) -> Iterator[Prediction]:
-    """Here the options choose among the patches, whose folders say all there is to say."""
+    """The options choose among the patches. A tool's name renames the tool of a tree that has only one."""
     answers: dict[tuple[str, str, str], list[tuple[str, bool, Path]]] = {}
     for task, named, path in _patches(source):
         key = (task, named.tool, named.task_type or "agent")
         answers.setdefault(key, []).append((named.date, bool(named.task_type), path))
+    tools = {tool for _, tool, _ in answers}
     for (task, tool, task_type), dated in answers.items():
         if (
             options.task in ("", task)
-            and options.tool_name in ("", tool)
+            and (options.tool_name in ("", tool) or len(tools) == 1)
             and options.task_type in ("", task_type)
         ):
             newest = source.child(max(dated)[2])
             yield Prediction(
                 origin=newest.name,
                 task=task,
-                tool=tool,
+                tool=options.tool_name or tool,
                 task_type=task_type,
                 patch=read_bytes(newest.path, newest.name, "dataset_mb"),
                 against_base=True,
@@ -93,5 +94,10 @@ def _read_rows(source: Source, options: ReadOptions) -> Iterator[Prediction]:
             raise row.error("patch is missing. Write null where the tool gave no patch.")
         if options.task in ("", task):
             yield Prediction(
-                origin=origin, task=task, tool=tool, task_type=task_type, patch=row.answer("patch")
+                origin=origin,
+                task=task,
+                tool=tool,
+                task_type=task_type,
+                patch=row.answer("patch"),
+                against_base=row.get("against_base") is True,
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from evaluations.formats import extras
 from evaluations.formats.fields import Fields, has_fields
 from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.rows import read_bytes
@@ -23,6 +24,7 @@ FILES = {
     "autocomplete_patch": "autocomplete_patch.patch",
     "autocomplete_prompts": "autocomplete_prompts.txt",
 }
+TELLTALE_FILES = (FILES["commit"], FILES["gold_patch"], FILES["test_patch"])
 EXTRAS_FILE = "goldrun.json"
 SEARCH_DEPTH = 4
 
@@ -45,16 +47,13 @@ def read(source: Source, options: ReadOptions) -> Iterator[TaskRecord]:
     else:
         issues = (Fields(origin, row) for origin, row in source.rows())
     for issue in issues:
-        for record in _records(issue):
+        for record in records_in(issue):
             if options.task_type in ("", record.task_type):
                 yield record
 
 
 def _task_folders(source: Source) -> Iterator[Path]:
-    return (path.parent for path in source.walk(SEARCH_DEPTH) if path.name.lower() in _TELLTALE_FILES)
-
-
-_TELLTALE_FILES = (FILES["commit"], FILES["gold_patch"], FILES["test_patch"])
+    return (path.parent for path in source.walk(SEARCH_DEPTH) if path.name.lower() in TELLTALE_FILES)
 
 
 def _read_folder(source: Source, folder: Path) -> Fields:
@@ -67,8 +66,12 @@ def _read_folder(source: Source, folder: Path) -> Fields:
             content = read_bytes(present[name], f"{origin}/{name}", "dataset_mb")
             row[field] = content if name.endswith(".patch") else decode_text(content, f"{origin}/{name}")
     if EXTRAS_FILE in present:
-        row["goldrun"] = decode_text(read_bytes(present[EXTRAS_FILE], origin, "dataset_mb"), origin)
+        row[extras.FIELD] = decode_text(read_bytes(present[EXTRAS_FILE], origin, "dataset_mb"), origin)
     return Fields(origin, row)
+
+
+def records_in(issue: Fields) -> list[TaskRecord]:
+    return extras.restore(list(_records(issue)), issue)
 
 
 def _records(issue: Fields) -> Iterator[TaskRecord]:
@@ -81,7 +84,7 @@ def _records(issue: Fields) -> Iterator[TaskRecord]:
         repo=repo_name,
         task_num=task_num,
         commit=issue.commit("commit"),
-        gold_patch=issue.patch("gold_patch", required=True),
+        gold_patch=issue.patch("gold_patch", required="gold_patch" not in issue),
         test_patch=issue.patch("test_patch", required=True),
     )
     yield agent

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from evaluations.formats import extras
 from evaluations.formats.fields import Fields, has_fields
 from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.rows import OBJECT_KEY
@@ -19,17 +20,17 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Iterator[TaskRecord]:
     for origin, row in source.rows():
-        yield _record(Fields(origin, row))
+        yield from records_in(Fields(origin, row))
 
 
 def instance_id(row: Fields) -> str:
     return row.word("instance_id") or row.word(OBJECT_KEY) or row.word("instance_id", required=True)
 
 
-def _record(row: Fields) -> TaskRecord:
+def records_in(row: Fields) -> list[TaskRecord]:
     key = instance_id(row)
     number = re.search(r"-(\d{1,18})$", key)
-    return TaskRecord(
+    record = TaskRecord(
         origin=row.origin,
         key=key,
         task_type="agent",
@@ -45,3 +46,4 @@ def _record(row: Fields) -> TaskRecord:
         date=row.date("created_at"),
         difficulty=row.word("difficulty")[:50] if isinstance(row.get("difficulty"), str) else "",
     )
+    return extras.restore([extras.with_swebench_columns(record, row)], row)
