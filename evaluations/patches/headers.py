@@ -23,14 +23,14 @@ def _unescape(match: re.Match[bytes]) -> bytes:
     return bytes([int(code, 8) if len(code) == 3 else _ESCAPED.get(code[0], code[0])])
 
 
-def side_name(line: bytes) -> str | None:
+def side_name(line: bytes, by_date: bool = True) -> str | None:
     """The name on a `---` or `+++` line, or None if the file does not exist on that side."""
     name, tab, date = line[4:_MAX_HEADER_BYTES].partition(b"\t")
     if not tab:
         name = name.strip(b" ")
         if found := _DATE.search(name):
             name, date = name[: found.start()].rstrip(b" "), found[1]
-    if name in (b"/dev/null", b"a/dev/null", b"b/dev/null") or _is_epoch(date):
+    if name in (b"/dev/null", b"a/dev/null", b"b/dev/null") or (by_date and _is_epoch(date)):
         return None
     return unquote(name)
 

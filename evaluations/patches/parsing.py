@@ -173,7 +173,13 @@ class _Reader:
                 fields[found[1]] = found[2]
                 self.at += 1
         if self._names_ahead(0, indented=True):
-            sides = side_name(self.peek().lstrip().rstrip(b"\r")), side_name(self.peek(1).rstrip(b"\r"))
+            old_line, new_line = self.peek().lstrip().rstrip(b"\r"), self.peek(1).rstrip(b"\r")
+            sides = side_name(old_line), side_name(new_line)
+            old, new = side_name(old_line, by_date=False), side_name(new_line, by_date=False)
+            if (
+                old and new and not all(sides)
+            ):  # `diff -N` names a missing file too, which shows the prefixes.
+                from_git = old, new
             self.at += 2
         elif _STUB.fullmatch(self.peek()) or self.peek() == b"GIT binary patch":
             file.binary = True
@@ -182,7 +188,11 @@ class _Reader:
             self._read_binary()  # The way back, which is never taken.
             if file.binary_change is None and self.lines[self.at - 1].startswith(b"GIT"):
                 self._fail(file, "its binary content is missing")
-        self._name(file, from_git, sides)
+        if not fields.keys() & {b"rename to", b"copy to"} or not fields.keys() & {
+            b"rename from",
+            b"copy from",
+        }:
+            self._name(file, from_git, sides)
         self._use_fields(file, fields)
         if not file.path:
             raise NotApplied(f"The header at line {start} of the patch names no file.")
@@ -271,11 +281,11 @@ class _Reader:
         # An empty last line may be context that lost its space, or only a gap before what follows.
         if any(line[:1] in (b" ", b"-") for line in kept):
             kept = _without_blank_end(kept, (b"",))
-        if not kept:
+        if not (lines := _hunk_lines(kept)):
             self._fail(file, f"hunk {number} has no lines")
         starts = (int(header[1]), int(header[3])) if header else (0, 0)
         heading = header[5].decode(errors="replace").strip() if header else ""
-        file.hunks.append(Hunk(*starts, _hunk_lines(kept), heading, header is not None, recounted))
+        file.hunks.append(Hunk(*starts, lines, heading, header is not None, recounted))
 
     def _body(self, counts: tuple[int, int] | None) -> list[bytes]:
         """Every line ahead that could belong to the hunk, whatever its header counts."""
