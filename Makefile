@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test check bench
+.PHONY: run test check bench drill
 
 run: $(VENV)/installed
 	$(BIN)/goldrun serve $(ARGS)
@@ -19,6 +19,9 @@ check: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+drill: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.drill $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Goldrun needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

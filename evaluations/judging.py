@@ -101,11 +101,13 @@ def judge_limit(recipe: Recipe, limit: str) -> Judgement:
 
 
 def limit_phrase(recipe: Recipe, limit: str) -> str:
+    report_limit = f"the limit of {limits().report_mb:,} MB ({setting_name('report_mb')})"
     return {
         "time": f"was stopped at its time limit of {count(recipe.timeout_seconds, 'second')}",
         "memory": f"passed its memory limit of {recipe.memory_mb:,} MB",
         "disk": f"wrote more than its limit of {recipe.disk_mb:,} MB",
-        "report": f"gave results past the limit of {limits().report_mb:,} MB ({setting_name('report_mb')})",
+        "report": f"gave results past {report_limit}",
+        "output": f"printed more than twice {report_limit}",
     }.get(limit, f"passed its {limit} limit")
 
 

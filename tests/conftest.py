@@ -1,7 +1,10 @@
 import pkgutil
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support")
 
 # Each module of tests/support brings its own fixtures.
 pytest_plugins = [

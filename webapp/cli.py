@@ -6,6 +6,9 @@ import sys
 from difflib import get_close_matches
 from typing import NoReturn
 
+# These also run on Windows and against a server, so they start without Django.
+EVALUATOR_COMMANDS = ("prepare", "generate-patch", "test")
+
 USAGE = """\
 usage: goldrun COMMAND [--json] [--help]
 
@@ -51,6 +54,10 @@ def main() -> None:
 
         print(version("goldrun"))
         return
+    if name.replace("_", "-") in EVALUATOR_COMMANDS:
+        from webapp.evaluator import commands
+
+        return commands.main(name.replace("_", "-"), arguments)
     # Ending by an exception hands back the runs that this process holds, and closes their sandboxes.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:

@@ -53,6 +53,12 @@ def read_config(path: Path | None) -> dict[str, Any]:
     from evaluations.recipes.config import parse_config
     from evaluations.text import decode_text
 
+    if path.is_dir():
+        from evaluations.recipes.drafting import draft_config
+
+        if not (draft := draft_config(path)):
+            raise InputError(f"{path} is a folder, but no LiveSWEBench checkout to draft recipes from.")
+        return {"config_text": draft}
     try:
         text = decode_text(path.read_bytes(), str(path))
     except OSError as error:

@@ -1,5 +1,6 @@
-"""The all-in-one server: gunicorn with one process, which also holds the worker and the scheduler."""
+"""The web server: gunicorn, which may also hold the worker and the scheduler."""
 
+import os
 import socket
 from contextlib import ExitStack
 from typing import Any
@@ -13,9 +14,10 @@ WEB_THREADS = 32
 
 
 class Server(BaseApplication):
-    """One process, because the in-memory broker reaches no other."""
+    """With the worker it is one process, because the in-memory broker reaches no other."""
 
-    def __init__(self, listener: socket.socket) -> None:
+    def __init__(self, listener: socket.socket, with_worker: bool) -> None:
+        self._with_worker = with_worker
         self._descriptor = listener.detach()
         self._background = ExitStack()
         super().__init__()
@@ -23,7 +25,7 @@ class Server(BaseApplication):
     def load_config(self) -> None:
         options = {
             "bind": f"fd://{self._descriptor}",
-            "workers": 1,
+            "workers": 1 if self._with_worker else min(os.cpu_count() or 1, 4),
             "worker_class": "gthread",
             "threads": WEB_THREADS,
             "timeout": 0,
@@ -43,8 +45,9 @@ class Server(BaseApplication):
         return application
 
     def _start(self, worker: Any) -> None:
-        self._background.enter_context(working())
-        self._background.enter_context(scheduling())
+        if self._with_worker:
+            self._background.enter_context(working())
+            self._background.enter_context(scheduling())
 
     def _stop(self, arbiter: Any, worker: Any) -> None:
         self._background.close()

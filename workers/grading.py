@@ -126,9 +126,9 @@ def _control(
     task_type, content = version.task.type, version.content
     tree = task_type.graded_tree(bench.mirror, content, gold.payload["tree"])
     claim.step_prefix = "Gold control: "
-    judgement = task_type.judge(
-        content, validation.findings, task_type.execute(bench, content, tree, validation.findings)
-    )
+    # Where the tree is not the whole answer, only a reference run knows what gold does beside it.
+    outcome = task_type.execute(bench, content, tree, validation.findings if task_type.cacheable else None)
+    judgement = task_type.judge(content, validation.findings, outcome)
     claim.step_prefix = ""
     if judgement.verdict != Verdict.RESOLVED:
         raise PlatformError(

@@ -14,7 +14,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
-from evaluations.errors import InputError, PlatformError
+from evaluations.errors import InputError
 from evaluations.limits import whole_number_setting
 from evaluations.models import Worker
 from evaluations.services import queue, runs
@@ -22,7 +22,7 @@ from workers import jobs
 from workers.bench import close_idle_sandboxes
 from workers.chores import repeating
 from workers.claims import Claim
-from workers.sandboxes import Backend, choose_backend
+from workers.sandboxes import choose_backend, shutdown_backends, sweep_backends
 
 logger = logging.getLogger(__name__)
 
@@ -80,8 +80,7 @@ class Slots:
             self._changed.wait_for(lambda: not any(self._busy.values()), SHUTDOWN_SECONDS)
         self._chores.close()
         close_idle_sandboxes(after_seconds=0)
-        if backend := _backend():
-            backend.shutdown()
+        shutdown_backends()
         with suppress(DatabaseError):
             Worker.objects.filter(name=self.name).delete()
         self._alive.release()
@@ -156,14 +155,7 @@ class Slots:
             path.unlink(missing_ok=True)
 
     def _sweep_leftovers(self) -> None:
-        if backend := _backend():
-            backend.sweep()
-        self._sandbox = backend.describe()[:200] if backend else ""
+        sweep_backends(settings.GOLDRUN_HOME)
+        with suppress(InputError):
+            self._sandbox = choose_backend(home=settings.GOLDRUN_HOME, bundled=True).describe()[:200]
         Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
-
-
-def _backend() -> Backend | None:
-    try:
-        return choose_backend(home=settings.GOLDRUN_HOME, bundled=True)
-    except (InputError, PlatformError):
-        return None

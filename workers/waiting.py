@@ -3,14 +3,12 @@
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack
-from datetime import timedelta
 
 from django.conf import settings
 from django.db import OperationalError, connection
-from django.utils import timezone
 
-from evaluations.models import Benchmark, Run, Worker
-from evaluations.services import queue
+from evaluations.models import Benchmark, Run
+from evaluations.services import backlog
 from workers.sandboxes import choose_backend
 from workers.slots import Slots
 
@@ -45,9 +43,7 @@ def as_they_end(
         ).exists():
             if not settings.REDIS_URL:
                 slots = stack.enter_context(Slots(wanted))
-            elif not Worker.objects.filter(
-                seen_at__gt=timezone.now() - timedelta(seconds=queue.lease_seconds())
-            ):
+            elif not backlog.answering_workers().exists():
                 notice("No worker has answered lately. Start one with `goldrun worker`; this waits for it.")
         for run in runs:
             yield _wait(run.pk, slots)

@@ -1,6 +1,7 @@
 """Turns records into tasks. All trees are made first, so a failed import stores nothing."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -142,7 +143,11 @@ class _Builder:
 
 
 def open_repository(url: str) -> Repository:
-    return Repository(url, settings.GOLDRUN_HOME / "repositories", os.environ.get("GOLDRUN_GIT_TOKEN", ""))
+    """The token goes to its own host alone, whatever address a maintainer types."""
+    host = os.environ.get("GOLDRUN_GIT_HOST") or "github.com"
+    ours = re.match(rf"https?://{re.escape(host)}(:\d+)?/", url, re.IGNORECASE)
+    token = os.environ.get("GOLDRUN_GIT_TOKEN", "") if ours else ""
+    return Repository(url, settings.GOLDRUN_HOME / "repositories", token)
 
 
 def _check_names(key: str, task_type: str) -> None:

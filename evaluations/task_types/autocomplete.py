@@ -7,13 +7,14 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.formats.records import Snippets, TaskRecord
+from evaluations.patches.parsing import parse_patch
 from evaluations.patches.parts import autocomplete_start, without_part
 from evaluations.task_types.base import Content
 from evaluations.task_types.repository import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.wording import count, some
 
-# A gap is one hunk left to write: path, line, added, before, after and snippets.
+# A gap is one addition left to write: the fields of `patches.parts.Gap`, and `snippets`.
 Gap = dict[str, Any]
 
 
@@ -25,7 +26,7 @@ class AutocompleteType(RepositoryType):
     def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
         patches = (content.base_tree, record.gold_patch, record.part_patch)
         start, found = autocomplete_start(mirror, *patches)
-        gaps = _pair([asdict(gap) for gap in found], record.snippets)
+        gaps = _pair([asdict(gap) for gap in found], record.snippets, record.part_patch)
         protected = self.is_protected(mirror, content)
         done = {
             gap["path"]: mirror.entry(content.gold_tree, gap["path"])
@@ -75,19 +76,24 @@ def describe_gaps(gaps: Sequence[Gap], folder: str = "") -> str:
     return "\n\n".join(blocks)
 
 
-def _pair(gaps: list[Gap], snippets: Sequence[Snippets]) -> list[Gap]:
-    """Give each gap its snippets: by file and position where they name files, else by order."""
-    by_file = any(each.path for each in snippets)
-    waiting: dict[str, list[Snippets]] = {}
-    for each in snippets:
-        waiting.setdefault(each.path, []).append(each)
-    for gap in gaps:
-        queue = waiting.get(gap["path"] if by_file else "")
-        gap["snippets"] = queue.pop(0).lines if queue else []
-    if spare := [each for queue in waiting.values() for each in queue]:
-        where = f" in {spare[0].path}" if by_file else ""
-        raise InputError(f"The autocomplete prompts have more hunks{where} than the autocomplete patch.")
-    return gaps
+def _pair(gaps: list[Gap], snippets: Sequence[Snippets], part_patch: bytes) -> list[Gap]:
+    """Give each hunk's first gap its snippets: by file and position where they name files, else by order."""
+    hunks = [(file.path, at) for file in parse_patch(part_patch).files for at in range(len(file.hunks))]
+    if any(each.path for each in snippets):
+        places = [
+            (each.path, sum(other.path == each.path for other in snippets[:at]))
+            for at, each in enumerate(snippets)
+        ]
+    else:  # A hunk that only deletes may have been given no block.
+        places = (
+            hunks
+            if len(snippets) >= len(hunks)
+            else list(dict.fromkeys((gap["path"], gap["hunk"]) for gap in gaps))
+        )
+    if len(snippets) > len(places) or not set(places) <= set(hunks):
+        raise InputError("The autocomplete prompts have hunks that the autocomplete patch does not.")
+    lines = {place: each.lines for place, each in zip(places, snippets, strict=False)}
+    return [gap | {"snippets": lines.pop((gap["path"], gap["hunk"]), [])} for gap in gaps]
 
 
 def _lines(mirror: Mirror, tree: str, path: str) -> list[str]:

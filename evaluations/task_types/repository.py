@@ -193,13 +193,13 @@ def _apply(mirror: Mirror, tree: str, patch: bytes, what: str) -> str:
 
 
 def _snapshot_tree(mirror: Mirror, base: str, tests: str) -> str:
-    """The base commit, with gold's manifests where they differ, and the new files that those may name."""
+    """The base commit, with gold's manifests where they differ, and the new files that those name."""
     changes = mirror.changes(base, tests)
-    if not any(map(is_manifest, changes)):
-        return base
-    needed = {
-        path: entry for path, entry in changes.items() if is_manifest(path) or not mirror.entry(base, path)
-    }
+    needed = {path: entry for path, entry in changes.items() if is_manifest(path)}
+    text = b"".join(mirror.read(entry.oid) for entry in needed.values() if entry).decode(errors="replace")
+    for path, entry in changes.items():
+        if posixpath.basename(path) in text and not mirror.entry(base, path):
+            needed[path] = entry
     return mirror.edit(base, needed)
 
 

@@ -125,7 +125,7 @@ class _SuiteRun:
     def _read_files(self, files: Iterator[tuple[str, IO[bytes]]]) -> Iterator[Report]:
         for path, content in files:
             try:
-                yield read_report(posixpath.basename(path), content)
+                yield read_report(posixpath.basename(path), content, root=self.sandbox.folder)
             except LimitError:
                 raise
             except InputError as error:

@@ -1,12 +1,11 @@
 """The command line as scripts use it: real processes, exit codes and JSON rows."""
 
-import json
 import signal
 import time
 
 import pytest
 
-from tests.support.shop import RIGHT, WRONG, diff, prices_with
+from tests.support.shop import RIGHT, WRONG, diff, prices_with, write_predictions
 
 
 @pytest.fixture
@@ -17,15 +16,6 @@ def imported(goldrun, shop, tmp_path):
         ("shop-1", name) for name in ("agent", "edit", "autocomplete")
     ]
     return goldrun
-
-
-def write_predictions(path, *rows):
-    lines = [
-        {"instance_id": key, "model_name_or_path": tool, "model_patch": patch and patch.decode()}
-        for key, tool, patch in rows
-    ]
-    path.write_text("\n".join(map(json.dumps, lines)))
-    return path
 
 
 def test_validate_grade_and_rank(imported, tmp_path):

@@ -38,7 +38,7 @@ def test_right_wrong_empty_and_unfitting_patches(shop, task_type):
     patches = [RIGHT, WRONG, b"", diff("shop/prices.py", "b\n", "a\n")]
     verdicts = [hand_in(task, patch, tool=f"Tool {n}").verdict for n, patch in enumerate(patches)]
     assert verdicts == ["resolved", "unresolved", "empty", "not_applied"]
-    assert task.validation.findings.fail_to_pass == ["tests.test_prices.Totals.test_discount"]
+    assert task.validation.findings.fail_to_pass == ["test_discount (tests.test_prices.Totals.test_discount)"]
     assert task.validation.runs.filter(kind="reference").count() == 4
 
 

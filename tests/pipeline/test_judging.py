@@ -165,6 +165,7 @@ outcomes = st.builds(
 @given(st.lists(outcomes, min_size=2, max_size=2), st.lists(outcomes, min_size=1, max_size=2))
 def test_on_any_open_task_gold_resolves_and_no_baseline_does(baselines, golds):
     found = validate(RECIPE, baselines, golds)
-    expected = not found.quarantine
-    assert all((judge(RECIPE, found, gold).verdict == Verdict.RESOLVED) == expected for gold in golds)
-    assert all(judge(RECIPE, found, baseline).verdict != Verdict.RESOLVED for baseline in baselines)
+    if not found.quarantine:
+        assert all(judge(RECIPE, found, gold).verdict == Verdict.RESOLVED for gold in golds)
+        assert all(judge(RECIPE, found, baseline).verdict != Verdict.RESOLVED for baseline in baselines)
+    assert bool(found.quarantine) != bool(found.fail_to_pass)

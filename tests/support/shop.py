@@ -127,6 +127,16 @@ def make_shop(folder):
     return Shop(folder, git(folder, "rev-parse", "HEAD"))
 
 
+def write_predictions(path, *rows):
+    """SWE-bench predictions from rows of task key, tool and patch."""
+    lines = [
+        {"instance_id": key, "model_name_or_path": tool, "model_patch": patch and patch.decode()}
+        for key, tool, patch in rows
+    ]
+    path.write_text("\n".join(map(json.dumps, lines)))
+    return path
+
+
 def work_off():
     """Do every queued run here and now, in this thread, so that it works inside a test's transaction."""
     from evaluations.services import queue

@@ -1,3 +1,8 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from webapp.views import queue
+
+urlpatterns = [
+    path("healthz", queue.healthz, name="healthz"),
+    path("queue/", queue.queue, name="queue"),
+]

@@ -6,6 +6,8 @@ from typing import Any
 from evaluations.errors import InputError
 from evaluations.formats.reading import read_tasks
 from evaluations.formats.records import ReadOptions
+from evaluations.models import Benchmark
+from evaluations.recipes.drafting import draft_config
 from evaluations.services.importing import import_records
 from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, benchmark_slug, read_config
@@ -18,7 +20,9 @@ class Command(GoldrunCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", help="the format is recognised")
         add_flag(parser, "benchmark", metavar="SLUG", help="created if it is new")
-        add_flag(parser, "config", type=Path, metavar="FILE", help="a benchmark.toml, kept for later imports")
+        add_flag(
+            parser, "config", type=Path, metavar="FILE", help="a benchmark.toml, or a LiveSWEBench checkout"
+        )
         add_flag(parser, "task_type", default="", help="for a score file whose name does not say")
         add_flag(parser, "subset", default="", help="for function tasks, in place of the file's name")
         add_flag(
@@ -36,6 +40,10 @@ class Command(GoldrunCommand):
             languages=languages,
         )
         config_options = read_config(config)
+        unconfigured = config is None and not Benchmark.objects.filter(slug=slug).exclude(config="").exists()
+        if unconfigured and Path(path).is_dir() and (draft := draft_config(Path(path))):
+            config_options = {"config_text": draft}
+            self.progress("Drafted recipes from the LiveSWEBench checkout. Review them on the Recipes page.")
         records = read_tasks(path, read_options)
         if (first := next(records, None)) is None:
             raise InputError(f"{path} holds no task.")

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connections
-from workers.sandboxes import choose_backend
 
 from evaluations.errors import InputError
 from evaluations.services.accounts import sign_in_path
 from evaluations.services.sample import load_sample
 from webapp.command import GoldrunCommand, add_flag
 from webapp.first_use import administrator
+from workers.sandboxes import choose_backend
 from workers.slots import slot_counts
 
 
@@ -23,8 +23,9 @@ class Command(GoldrunCommand):
         add_flag(parser, "host", default="127.0.0.1")
         add_flag(parser, "port", type=int, default=8000)
         add_flag(parser, "no_sample", action="store_true", help="do not load the sample benchmark")
+        add_flag(parser, "no_worker", action="store_true", help="the site alone, where workers run apart")
 
-    def run(self, host: str, port: int, no_sample: bool, **options: Any) -> None:
+    def run(self, host: str, port: int, no_sample: bool, no_worker: bool, **options: Any) -> None:
         from webapp.server import Server
 
         slot_counts()
@@ -35,16 +36,14 @@ class Command(GoldrunCommand):
             if os.environ.get("GOLDRUN_SANDBOX", "auto").lower() in ("", "auto"):
                 os.environ["GOLDRUN_SANDBOX"] = "docker"
             settings.ALLOWED_HOSTS += [host, socket.gethostname()]
-        try:
-            self.progress(f"Sandbox: {choose_backend(home=settings.GOLDRUN_HOME, bundled=True).describe()}")
-        except InputError as error:
-            self.progress(f"Nothing can be graded yet. {error}")
+        if not no_worker:
+            self.progress(_describe_sandbox())
         user = administrator()
         if not no_sample:
             load_sample(user)
 
         shown = "127.0.0.1" if ipaddress.ip_address(address).is_unspecified else host
-        url = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
+        url = settings.PUBLIC_URL or f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
         link = url + sign_in_path(user) if user else None
         if self.json:
             self.row({"url": url, "sign_in": link})
@@ -55,7 +54,14 @@ class Command(GoldrunCommand):
             )
             self.stdout.flush()
         connections.close_all()
-        Server(listener).run()
+        Server(listener, with_worker=not no_worker).run()
+
+
+def _describe_sandbox() -> str:
+    try:
+        return f"Sandbox: {choose_backend(home=settings.GOLDRUN_HOME, bundled=True).describe()}"
+    except InputError as error:
+        return f"Nothing can be graded yet. {error}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,0 +1,1 @@
+"""Measurements and drills. They print ratios from one run, and are not tests."""

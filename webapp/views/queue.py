@@ -1,0 +1,74 @@
+"""The queue page, and the health check."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import DatabaseError, InterfaceError
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from evaluations.errors import InputError
+from evaluations.models import Run, Worker
+from evaluations.services import backlog, runs
+from evaluations.wording import count
+from webapp.access import Request, Rule, allow
+
+PAGE_SIZE = 50
+
+
+@allow(Rule.ANYONE)
+@require_safe
+def healthz(request: HttpRequest) -> HttpResponse:
+    """Ready means that the database answers: uploads are kept safe even while no worker does."""
+    try:
+        workers = backlog.answering_workers().count()
+    except (DatabaseError, InterfaceError):
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    return JsonResponse({"status": "ok", "workers": workers})
+
+
+@allow(Rule.SIGNED_IN)
+@require_http_methods(["GET", "HEAD", "POST"])
+def queue(request: Request) -> HttpResponse:
+    managed = backlog.managed_runs(request.user)
+    tabs = {
+        "open": managed.filter(status__in=Run.OPEN).order_by("-lease", "status", "turn", "pk"),
+        "failed": backlog.failed(managed).order_by("-pk"),
+    }
+    tab = "failed" if request.GET.get("show") == "failed" else "open"
+    if request.method == "POST":
+        _act(request, tabs[tab], retry=tab == "failed")
+        return redirect(request.get_full_path())
+    listed = (
+        tabs[tab]
+        .select_related("benchmark", "version__task", "submission__tool")
+        .defer("version__data", "version__prompt")
+    )
+    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    busy = dict(Run.objects.filter(status=Run.Status.RUNNING).values_list("worker").annotate(Count("pk")))
+    answering = set(backlog.answering_workers())
+    workers = Worker.objects.order_by("name") if request.user.is_superuser or managed.exists() else []
+    context = {
+        "tab": tab,
+        "counts": {name: each.count() for name, each in tabs.items()},
+        "page": page,
+        "rows": backlog.explain(page),
+        "workers": [(worker, worker in answering, busy.get(worker.name, 0)) for worker in workers],
+    }
+    return render(request, "queue/queue.html", context)
+
+
+def _act(request: Request, shown: QuerySet[Run], *, retry: bool) -> None:
+    if "all" not in request.POST:
+        shown = shown.filter(
+            pk__in=[pk for pk in request.POST.getlist("run") if pk.isdecimal() and len(pk) < 18]
+        )
+    done = 0
+    for run in shown:
+        try:
+            runs.retry(run) if retry else runs.cancel(run)
+            done += 1
+        except InputError as error:
+            messages.warning(request, f"{run}: {error}")
+    messages.success(request, f"{'Retrying' if retry else 'Cancelled'} {count(done, 'run')}.")
