@@ -170,6 +170,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "WARNING" if _JSON_LOGS else "ERROR"},
         **{
             package: {"level": env.str("GOLDRUN_LOG_LEVEL", "INFO" if _JSON_LOGS else "WARNING").upper()}
             for package in ("evaluations", "workers", "webapp")

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evaluations.scoring.layout import Figure, Layout
-from evaluations.scoring.pairing import UnitScores, rank_ranges, units_of
+from evaluations.scoring.pairing import Units, UnitScores, rank_ranges
 from evaluations.scoring.sheet import Line, Result, Sheet, Source, ToolFacts
-from evaluations.scoring.statistics import effective_units, wilson_interval
+from evaluations.scoring.statistics import wilson_interval
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,6 @@ class Row:
     def provisional(self) -> bool:
         return self.pending > 0
 
-    @property
-    def coverage(self) -> float:
-        return self.attempted / self.tasks if self.tasks else 0.0
-
 
 @dataclass(frozen=True, eq=False)
 class Board:
@@ -83,8 +79,7 @@ def solved_in(results: Iterable[Result | None]) -> float:
 
 def make_board(sheet: Sheet, layout: Layout) -> Board:
     """Score every tool on all of the sheet's tasks: one that it did not attempt is unsolved."""
-    units = units_of(sheet.tasks)
-    worth = effective_units([len(unit) for unit in units])
+    units = Units(sheet.tasks)
     dates = sorted(task.date for task in sheet.tasks if task.date)
     solved = {tool: solved_in(line.results) for tool, line in sheet.lines.items()}
     tools = sorted(sheet.lines, key=lambda tool: (-solved[tool], tool.name.casefold(), tool.name))
@@ -93,8 +88,8 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
     for place, (tool, (best, worst)) in enumerate(zip(tools, ranges, strict=True), start=1):
         line = sheet.lines[tool]
         rank = rows[-1].rank if rows and rows[-1].solved == solved[tool] else place
-        score = solved[tool] / len(sheet.tasks) if sheet.tasks else 0.0
-        low, high = wilson_interval(score, worth)
+        score = solved[tool] / len(sheet.tasks)
+        low, high = wilson_interval(score, units.worth)
         rows.append(
             Row(
                 tool=tool,
@@ -113,7 +108,7 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
             )
         )
     columns = {key: figure for row in rows for key, figure in row.figures.items()}
-    return Board(sheet, layout, rows, list(columns.values()), len(units))
+    return Board(sheet, layout, rows, list(columns.values()), units.count)
 
 
 def _tallies(line: Line) -> dict:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from evaluations.scoring.board import Board, Row, solved_in
+from evaluations.scoring.board import Row, solved_in
 from evaluations.scoring.filters import PATCH_SIZES, patch_size
-from evaluations.scoring.pairing import units_of
+from evaluations.scoring.pairing import Units
 from evaluations.scoring.sheet import Sheet, TaskFacts
-from evaluations.scoring.statistics import effective_units, wilson_interval
+from evaluations.scoring.statistics import wilson_interval
 
 # By the name of the filter that shows one of the groups alone.
 GROUPINGS: dict[str, tuple[str, Callable[[TaskFacts], str]]] = {
@@ -47,7 +47,7 @@ def groups_by(sheet: Sheet, rows: Sequence[Row], grouping: str) -> list[Group]:
 
 
 def _group(sheet: Sheet, rows: Sequence[Row], name: str, places: list[int]) -> Group:
-    worth = effective_units([len(unit) for unit in units_of([sheet.tasks[index] for index in places])])
+    worth = Units([sheet.tasks[index] for index in places]).worth
     shares = []
     for row in rows:
         solved = solved_in(map(sheet.lines[row.tool].results.__getitem__, places))
@@ -71,10 +71,10 @@ class TaskRate:
     solvers: str  # "all", "none" or "some" of the tools; "" where nobody has a verdict on the task.
 
 
-def task_rates(board: Board) -> list[TaskRate]:
+def task_rates(sheet: Sheet) -> list[TaskRate]:
     """Every task in view, the most often solved first."""
     rates = []
-    for place, results in enumerate(zip(*(line.results for line in board.sheet.lines.values()), strict=True)):
+    for place, results in enumerate(zip(*(line.results for line in sheet.lines.values()), strict=True)):
         solved = solved_in(results)
         if solved:
             solvers = "all" if solved == len(results) else "some"

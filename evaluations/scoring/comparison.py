@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from evaluations.errors import InputError
 from evaluations.scoring import statistics
-from evaluations.scoring.pairing import UnitScores, units_of
+from evaluations.scoring.pairing import Units, UnitScores
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.scoring.wording import p_text
 from evaluations.wording import count
@@ -66,13 +66,12 @@ def compare(sheet: Sheet, a: ToolFacts, b: ToolFacts) -> Comparison:
     if a == b:
         raise InputError(f"Choose two different tools, not {a.name!r} twice.")
     a_results, b_results = sheet.lines[a].results, sheet.lines[b].results
-    units = units_of(sheet.tasks)
-    paired = zip(units, UnitScores(a_results, units).scores, UnitScores(b_results, units).scores, strict=True)
-    shared = [(unit, x - y) for unit, x, y in paired if x is not None and y is not None]
-    differences, sizes = [difference for _, difference in shared], [len(unit) for unit, _ in shared]
+    units = Units(sheet.tasks)
+    shared = UnitScores(a_results, units).shared_with(UnitScores(b_results, units))
+    differences, sizes = [lead for lead, _ in shared], [len(unit) for _, unit in shared]
     scores = {
         index: (x.score if (x := a_results[index]) else 0.0, y.score if (y := b_results[index]) else 0.0)
-        for unit, _ in shared
+        for _, unit in shared
         for index in unit
     }
     solvers = Counter((x > 0, y > 0) for x, y in scores.values())

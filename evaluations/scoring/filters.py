@@ -71,7 +71,7 @@ def narrow(sheet: Sheet, filters: Filters) -> Sheet:
     attempting = [line.results for line in sheet.lines.values() if any(line.results)]
     if filters.common and attempting:
         sheet = _only_tasks(sheet, list(map(all, zip(*attempting, strict=True))))
-    return sheet
+    return sheet if sheet.tasks else replace(sheet, lines={})
 
 
 def _only_tasks(sheet: Sheet, kept: list[bool]) -> Sheet:

@@ -27,7 +27,7 @@ class Layout:
     """A task type's `layout` attribute.
 
     `figures` is called once for each tool, with the tasks in view and the tool's result on each of them.
-    Tasks that share a `chain` are always one unit of intervals and tests.
+    The chains of one problem are always one unit of intervals and tests.
     """
 
     score_label: str = "Resolved"

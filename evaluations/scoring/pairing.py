@@ -7,25 +7,36 @@ from functools import cached_property
 from itertools import combinations
 
 from evaluations.scoring.sheet import Result, TaskFacts
-from evaluations.scoring.statistics import ALPHA, holm, paired_p_value
+from evaluations.scoring.statistics import ALPHA, effective_units, holm, paired_p_value
 
 
-def units_of(tasks: Sequence[TaskFacts]) -> list[list[int]]:
-    """The tasks' positions, grouped into independent units: a whole chain, or else one task."""
-    units: dict[str | int, list[int]] = {}
-    for index, task in enumerate(tasks):
-        units.setdefault(task.chain or index, []).append(index)
-    return list(units.values())
+class Units:
+    """Groups tasks into what succeeds or fails independently: one task, or all the chains of one problem."""
+
+    def __init__(self, tasks: Sequence[TaskFacts]) -> None:
+        chains: dict[str | int, list[int]] = {}
+        for place, task in enumerate(tasks):
+            chains.setdefault(task.chain or place, []).append(place)
+        # The tasks' places, by chain. A task outside any is a chain of one.
+        self.chains = list(chains.values())
+        # A chain is named "<problem>/<language>".
+        self.owners = [name if isinstance(name, int) else name.rpartition("/")[0] or name for name in chains]
+        sizes: Counter[str | int] = Counter()
+        for owner, chain in zip(self.owners, self.chains, strict=True):
+            sizes[owner] += len(chain)
+        self.count = len(sizes)
+        self.worth = effective_units(list(sizes.values()))
 
 
 class UnitScores:
-    """What one tool solved in each unit. None for a unit that it never began, or that awaits a verdict."""
+    """What one tool solved in each chain. None for one that it never began, or that awaits a verdict."""
 
-    def __init__(self, results: Sequence[Result | None], units: list[list[int]]) -> None:
-        if len(units) == len(results):
+    def __init__(self, results: Sequence[Result | None], units: Units) -> None:
+        self.units = units
+        if len(units.chains) == len(results):
             self.scores = [result.score if result and not result.pending else None for result in results]
         else:
-            self.scores = [_chain_score([results[index] for index in unit]) for unit in units]
+            self.scores = [_chain_score([results[place] for place in chain]) for chain in units.chains]
         self.levels = set(self.scores) - {None}
 
     @cached_property
@@ -37,8 +48,21 @@ class UnitScores:
                 bits[score][index] = 49  # The digit 1.
         return {level: int(digits, 2) for level, digits in bits.items()}
 
+    def shared_with(self, other: "UnitScores") -> list[tuple[float, list[int]]]:
+        """For each unit, this tool's lead on the chains that both finished, and those chains' tasks."""
+        shared: dict[str | int, tuple[float, list[int]]] = {}
+        for owner, chain, a, b in zip(
+            self.units.owners, self.units.chains, self.scores, other.scores, strict=True
+        ):
+            if a is not None and b is not None:
+                lead, places = shared.get(owner, (0.0, []))
+                shared[owner] = lead + a - b, places + chain
+        return list(shared.values())
+
     def minus(self, other: "UnitScores") -> Counter[float]:
         """How many shared units show each difference."""
+        if self.units.count < len(self.scores):
+            return Counter(lead for lead, _ in self.shared_with(other))
         if len(self.levels) * len(other.levels) * 4 > len(self.scores):
             pairs = zip(self.scores, other.scores, strict=True)
             return Counter([a - b for a, b in pairs if a is not None and b is not None])

@@ -17,6 +17,7 @@ OUTCOMES = {
     "past_limit": "Past a limit",
     "empty": "Empty patch",
     "error": "Our error",
+    "sealed": "Hidden until the chain ends",
     "grading": "Awaiting a verdict",
 }
 

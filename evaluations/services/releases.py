@@ -19,7 +19,7 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 def create_release(benchmark: Benchmark, name: str, sheets: Sequence[Sheet], *, user: User | None) -> Release:
     if not NAME.fullmatch(name):
         raise InputError("Name the release with up to 80 letters, digits, dots and dashes, such as 2026-q1.")
-    sheets = [sheet for sheet in sheets if sheet.tasks and sheet.lines]
+    sheets = [sheet for sheet in sheets if sheet.lines]
     if not sheets:
         raise InputError("There is no result to freeze yet.")
     lines = [line for sheet in sheets for line in sheet.lines.values()]

@@ -107,6 +107,16 @@ def test_a_tools_page_says_why_it_failed(duel, admin_client):
     assert [row["task"] for row in exported(admin_client, views()[-1], outcome="timed_out")] == ["task-9"]
 
 
+def test_only_maintainers_see_the_results_of_an_unfinished_chain(db, admin_client, client):
+    facts = [{"chain": f"p{number // 2}/python", "position": number % 2} for number in range(4)]
+    add_results(add_tasks("duel", facts), "Weak", "101-")
+    Benchmark.objects.update(public=True)
+    assert [row["score"] for row in exported(admin_client, views()[-1])] == [1, 0, 1, None]
+    assert [row["score"] for row in exported(client, views()[-1])] == [1, 0, None, None]
+    verdicts = [row["verdict"] for row in client.get("/api/benchmarks/duel/submissions").json()["items"]]
+    assert verdicts == ["resolved", "unresolved", None]
+
+
 def test_sorting_keeps_ranks_and_puts_the_unknown_last(duel, admin_client):
     add_results(duel, "Free?", "1" * 12)
     rows = exported(admin_client, BOARD, sort="cost")

@@ -1,8 +1,6 @@
 import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from evaluations.errors import InputError
 from evaluations.scoring import wording
@@ -105,6 +103,14 @@ def test_a_chain_is_one_unit_and_its_unreached_tasks_are_unsolved():
     assert first.worst_rank == 2
 
 
+def test_one_problem_in_several_languages_is_one_unit_paired_on_the_languages_that_both_did():
+    sheet = sheet_of("11111111", "0000--00")
+    chains = ["a/python", "a/js", "b/js", "b/python"]
+    sheet.tasks[:] = [TaskFacts(n, f"t{n}", chain=chains[n // 2]) for n in range(8)]
+    found, board = compare(sheet, *sheet.lines), make_board(sheet, Layout())
+    assert (found.only_a, found.left_out, found.p_value, board.units) == (6, 2, 1 / 2, 2)
+
+
 def test_repeated_attempts_are_compared_by_their_means():
     found = head_to_head(
         [THIRDS[3], THIRDS[2], THIRDS[1], THIRDS[1]], [THIRDS[1], THIRDS[0], THIRDS[0], THIRDS[2]]
@@ -113,16 +119,14 @@ def test_repeated_attempts_are_compared_by_their_means():
     assert (found.difference, found.p_value) == pytest.approx((1 / 3, 6 / 16))
 
 
-@given(st.lists(st.lists(st.sampled_from([*THIRDS, None]), min_size=70, max_size=70), min_size=2, max_size=2))
-def test_the_table_and_the_comparison_agree_on_two_tools(tools):
-    tools[0] = [THIRDS[3] if result is THIRDS[2] else result for result in tools[0]]
-    found, rows = head_to_head(*tools), board_of(*tools).rows
-    for row in rows:
-        assert row.best_rank <= row.rank <= row.worst_rank
-    leader = rows[0].tool if rows[0].worst_rank == 1 else None
-    assert leader == (
-        found.winner if found.winner in [row.tool for row in rows if row.rank == 1] else None
-    ) or (rows[0].rank == rows[1].rank)
+def test_the_table_and_the_comparison_agree_on_two_tools():
+    chance, winners = random.Random(9), set()
+    for _ in range(100):
+        tools = [chance.choices(THIRDS, [1, 1, 1, weight], k=70) for weight in (2, 1)]
+        first, found = board_of(*tools).rows[0], head_to_head(*tools)
+        assert found.winner == (first.tool if first.worst_rank == 1 else None)
+        winners.add(bool(found.winner))
+    assert winners == {True, False}
 
 
 def draw_equal_tool(chance, ease, kind):

@@ -8,9 +8,10 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from evaluations.models import Role, Run
-from evaluations.services import gold, logs
+from evaluations.services import chains, gold, logs
 from webapp.api.access import ApiRequest, Needs
 from webapp.api.paging import Pages
+from webapp.api.submissions import is_hidden
 
 router = Router()
 
@@ -27,8 +28,8 @@ class RunOut(Schema):
     finished_at: datetime.datetime | None
 
     @staticmethod
-    def resolve_verdict(run: Run) -> str | None:
-        return run.verdict or None
+    def resolve_verdict(run: Run, context: dict[str, Any]) -> str | None:
+        return None if is_hidden(context, run.submission) else run.verdict or None
 
 
 class RunDetail(RunOut):
@@ -36,6 +37,8 @@ class RunDetail(RunOut):
 
     @staticmethod
     def resolve_reason(run: Run, context: dict[str, Any]) -> str:
+        if is_hidden(context, run.submission):
+            return chains.SEALED
         return run.reason if run.submission_id or gold.may_read_run(context["request"].user, run) else ""
 
 
@@ -51,13 +54,15 @@ def _readable(request: ApiRequest) -> Run:
             "Logs and test results are for maintainers, and for an evaluator who has handed in the task "
             "and then opened its gold (POST /api/tasks/{task_id}/gold)."
         )
+    if request.run.submission and chains.is_sealed(request.user, request.run.submission):
+        raise PermissionDenied(chains.SEALED)
     return request.run
 
 
 @router.get("/benchmarks/{slug:slug}/runs", response=list[RunOut], auth=Needs(Role.VIEWER))
 @paginate(Pages)
 def list_runs(request: ApiRequest, slug: str, status: Run.Status | None = None) -> Any:
-    runs = request.benchmark.runs.order_by("pk")
+    runs = request.benchmark.runs.select_related("submission__task__benchmark").order_by("pk")
     return runs.filter(status=status) if status else runs
 
 

@@ -9,13 +9,20 @@ from evaluations.errors import NotApplied
 from evaluations.formats.records import Prediction
 from evaluations.limits import check_size
 from evaluations.models import Role, Submission
-from evaluations.services import solutions, submitting
+from evaluations.services import chains, solutions, submitting
 from evaluations.verdicts import Verdict
 from webapp.api.access import ApiRequest, Needs, tool_for
 from webapp.api.fields import Text
 from webapp.api.paging import Pages
 
 router = Router()
+
+
+def is_hidden(context: dict[str, Any], submission: Submission | None) -> bool:
+    """Whether the reader of this answer must not see the submission's verdict yet."""
+    if submission is None or submission.verdict == Verdict.NOT_APPLIED:
+        return False
+    return chains.is_sealed(context["request"].user, submission)
 
 
 class SubmissionOut(Schema):
@@ -47,11 +54,13 @@ class SubmissionOut(Schema):
         return not (submission.run and submission.run.is_open)
 
     @staticmethod
-    def resolve_verdict(submission: Submission) -> str | None:
-        return submission.verdict or None
+    def resolve_verdict(submission: Submission, context: dict[str, Any]) -> str | None:
+        return None if is_hidden(context, submission) else submission.verdict or None
 
     @staticmethod
-    def resolve_reason(submission: Submission) -> str:
+    def resolve_reason(submission: Submission, context: dict[str, Any]) -> str:
+        if is_hidden(context, submission):
+            return chains.SEALED
         return submission.run.reason if submission.run else ""
 
     @staticmethod
@@ -85,7 +94,10 @@ class SubmissionQuery(FilterSchema):
 @paginate(Pages)
 def list_submissions(request: ApiRequest, slug: str, query: Query[SubmissionQuery]) -> Any:
     submissions = Submission.objects.filter(task__benchmark=request.benchmark)
-    return query.filter(submissions).select_related("task", "tool", "run").order_by("pk")
+    if query.verdict and request.role < Role.MAINTAINER:
+        # Searching by verdict would give away those that are hidden until their chain ends.
+        submissions = submissions.filter(task__chain="")
+    return query.filter(submissions).select_related("task__benchmark", "tool", "run").order_by("pk")
 
 
 @router.post("/tasks/{int:task_id}/submissions", response=SubmissionOut, auth=Needs(Role.EVALUATOR))

@@ -1,11 +1,12 @@
 import datetime
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from ninja import Field, FilterSchema, Query, Router, Schema, Status
 from ninja.pagination import paginate
 
 from evaluations.models import Role, Task
-from evaluations.services import gold
+from evaluations.services import chains, gold
 from evaluations.services.access import visible_benchmarks
 from webapp.access import Rule
 from webapp.api.access import ApiRequest, Needs
@@ -43,7 +44,11 @@ class TaskOut(Schema):
 class TaskDetail(TaskOut):
     benchmark: str = Field(alias="benchmark.slug")
     version: int | None = Field(None, alias="version.number")
-    prompt: str = Field("", alias="version.prompt")
+    prompt: str
+
+    @staticmethod
+    def resolve_prompt(task: Task) -> str:
+        return task.version.prompt if task.version else ""
 
 
 class TaskQuery(FilterSchema):
@@ -69,6 +74,8 @@ def list_tasks(request: ApiRequest, slug: str, query: Query[TaskQuery]) -> Any:
 
 @router.get("/tasks/{int:task_id}", response=TaskDetail, auth=Needs(Role.VIEWER))
 def get_task(request: ApiRequest, task_id: int) -> Task:
+    if previous := chains.locked_behind(request.user, request.task):
+        raise PermissionDenied(f"Hand in {previous.key} first.")
     return request.task
 
 

@@ -255,7 +255,7 @@ def trade_off_chart(board: Board, price: str, link: Link) -> Chart | None:
 
 
 def all_charts(board: Board, link: Link, groupings: Sequence[str] = tuple(GROUPINGS)) -> list[Chart]:
-    if not board.rows or not board.sheet.tasks:
+    if not board.rows:
         return []
     charts = [
         score_chart(board, link),

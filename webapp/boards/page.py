@@ -17,6 +17,7 @@ from evaluations.models.workspaces import Pilot
 from evaluations.scoring import filters
 from evaluations.scoring.board import Board
 from evaluations.scoring.export import FORMATS, Record
+from evaluations.scoring.sealing import seal
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, View, allow
@@ -38,6 +39,13 @@ class Page:
     @cached_property
     def board(self) -> Board:
         return self.address.board(self.task_type)
+
+    @cached_property
+    def evidence(self) -> Sheet:
+        """The results in view, as far as this reader may see them one by one."""
+        if self.request.role == Role.MAINTAINER:
+            return self.board.sheet
+        return seal(self.board.sheet, self.address.whole_sheet(self.task_type))
 
     def tool_link(self, tool: ToolFacts, **changes: Any) -> str:
         query = urlencode(self.address.query | changes, doseq=True) if changes else self._query

@@ -15,6 +15,7 @@ LOOKS = {
     "timed_out": ("warn", "T"),
     "out_of_memory": ("warn", "M"),
     "error": ("fault", "!"),
+    "sealed": ("info", "?"),
     "": ("info", "…"),
 }
 FAILED = ("bad", "✕")

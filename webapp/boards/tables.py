@@ -79,7 +79,7 @@ _SOURCE_TONES = {Source.PRODUCED: "good", Source.REPORTED: "warn", Source.OVERRI
 
 def _coverage(row: Row) -> str:
     # Rounded down, so that 100% means every task.
-    return f"{row.attempted * 100 // row.tasks}%" if row.tasks else wording.DASH
+    return f"{row.attempted * 100 // row.tasks}%"
 
 
 def _known(mean: Mean, row: Row) -> str:

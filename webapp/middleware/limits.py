@@ -68,7 +68,9 @@ def _too_large(request: HttpRequest, view: View, *, signed_in: bool) -> HttpResp
     size = int(declared[:20]) if declared.isdecimal() else 0
     if size <= STRANGER_BYTES:
         return None
-    if not signed_in and getattr(view, "rule", None) != Rule.OWN_SECRET:
+    # A view that checks a secret of its own can do so first only if no CSRF check comes before it.
+    self_guarded = getattr(view, "rule", None) == Rule.OWN_SECRET and getattr(view, "csrf_exempt", False)
+    if not signed_in and not self_guarded:
         return refusal(
             request, 401, "Sign in first", "Sending more than 1 MB needs a sign-in or a valid token."
         )

@@ -13,6 +13,7 @@ from evaluations.scoring import wording
 from evaluations.scoring.breakdown import task_rates
 from evaluations.scoring.comparison import compare, find_tool
 from evaluations.scoring.export import comparison_record
+from evaluations.scoring.sealing import SEALED
 from evaluations.scoring.sheet import Result
 from webapp.boards import tables
 from webapp.boards.charts import colour_of
@@ -30,8 +31,8 @@ def _paged(page: Page, items: Sequence[Any]) -> ListPage:
 @board_page
 def matrix(page: Page) -> HttpResponse:
     board, shown = page.board, page.request.GET.get("solved_by", "")
-    tasks, lines = board.sheet.tasks, [board.sheet.lines[row.tool] for row in board.rows]
-    every = task_rates(board)
+    tasks, lines = board.sheet.tasks, [page.evidence.lines[row.tool] for row in board.rows]
+    every = task_rates(page.evidence)
     rates = [rate for rate in every if not shown or rate.solvers == shown]
     if page.format:
         records = [
@@ -86,10 +87,12 @@ def head_to_head(page: Page) -> HttpResponse:
             else page.render("boards/compare.html", context, ["pair"])
         )
     found = compare(sheet, *(find_tool(sheet, name) for name in pair))
-    a, b = sheet.lines[found.a], sheet.lines[found.b]
+    a, b = page.evidence.lines[found.a], page.evidence.lines[found.b]
     if page.format:
         return page.export("comparison", [comparison_record(found)])
-    listed = _paged(page, found.differing)
+    listed = _paged(
+        page, [place for place in found.differing if SEALED not in (a.results[place], b.results[place])]
+    )
     context |= {
         "comparison": found,
         "difference": f"{found.difference * 100:+.1f} points",
@@ -118,7 +121,7 @@ def tool_results(page: Page, tool_id: int) -> HttpResponse:
     row = next((row for row in board.rows if row.tool.id == tool_id), None)
     if row is None:
         return page.export("tool", []) if page.format else page.render("boards/tool.html", {"tool": tool})
-    tasks, line = board.sheet.tasks, board.sheet.lines[row.tool]
+    tasks, line = board.sheet.tasks, page.evidence.lines[row.tool]
     outcomes = {result: _outcomes(result) for result in set(line.results)}
     places = [place for place, result in enumerate(line.results) if not shown or shown in outcomes[result]]
     if page.format:
