@@ -8,11 +8,14 @@ from enum import StrEnum
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from evaluations.errors import InputError
 from evaluations.models import Role, Run, Submission, Task, Tool
 from evaluations.models.reviews import HistoryEntry
+from evaluations.services import chains
 from evaluations.services.access import role_of
+from evaluations.verdicts import Verdict
 
 Reader = User | AnonymousUser
 
@@ -32,8 +35,7 @@ def gold_access(user: Reader, task: Task) -> GoldAccess:
         return GoldAccess.CLOSED
     if HistoryEntry.objects.filter(action=HistoryEntry.Action.OPEN_GOLD, user_id=user.pk, task=task).exists():
         return GoldAccess.OPEN
-    handed_in = task.submissions.filter(user_id=user.pk).exists()
-    return GoldAccess.ON_REQUEST if handed_in else GoldAccess.AFTER_HANDING_IN
+    return GoldAccess.ON_REQUEST if chains.has_finished(user, task) else GoldAccess.AFTER_HANDING_IN
 
 
 def may_see_gold(user: Reader, task: Task) -> bool:
@@ -42,10 +44,37 @@ def may_see_gold(user: Reader, task: Task) -> bool:
 
 def may_read_run(user: Reader, run: Run) -> bool:
     """Whether the run's logs and test results are open. Those of a run on a task count as gold."""
+    if run.submission and chains.is_sealed(user, run.submission):
+        return False
     if task := task_of(run):
         return may_see_gold(user, task)
     role = role_of(user, run.benchmark)
     return role == Role.MAINTAINER or (role is not None and user.is_authenticated and run.user_id == user.pk)
+
+
+def open_reason(run: Run | None) -> str:
+    """The run's reason, if everyone who sees its verdict may read it.
+
+    A judgement names no hidden test. An error or a quarantine may quote a log.
+    """
+    if run is None:
+        return ""
+    if run.verdict == Verdict.ERROR:
+        return "The run failed through no fault of the tool."
+    return run.reason if run.submission_id and run.verdict else ""
+
+
+def without_sealed(submissions: QuerySet[Submission], role: Role) -> QuerySet[Submission]:
+    """Leave out what `chains.is_sealed` hides, so that no count or filter gives a verdict away."""
+    if role == Role.MAINTAINER:
+        return submissions
+
+    def same_chain(prefix: str) -> dict[str, OuterRef]:
+        return {prefix + name: OuterRef(f"task__{name}") for name in ("benchmark", "task_type", "chain")}
+
+    later = Task.objects.filter(**same_chain(""), position__gt=OuterRef("task__position"))
+    finished = Submission.objects.filter(~Exists(later), **same_chain("task__"), tool=OuterRef("tool"))
+    return submissions.filter(Q(task__chain="") | Exists(finished))
 
 
 def task_of(run: Run) -> Task | None:

@@ -7,9 +7,13 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
 from evaluations.models import Run, Submission, Task
+from evaluations.services import chains
+from evaluations.services.gold import open_reason
+from evaluations.verdicts import Verdict
 from webapp import navigation
 from webapp.markdown import render_markdown
 
@@ -36,6 +40,7 @@ LOOKS = {
     "error": "fault bang",
     "running": "info spin",
     "validating": "info spin",
+    "needs_review": "warn bang",
     "queued": "clock",
     "waiting": "clock",
     "pending": "clock",
@@ -50,14 +55,35 @@ LABELS = {
 }
 
 
-@register.simple_tag
-def badge(subject: Submission | Run | Task | str | None, label: str = "") -> SafeString:
+@register.simple_tag(takes_context=True)
+def badge(
+    context: template.Context, subject: Submission | Run | Task | str | None, label: str = ""
+) -> SafeString:
     """The standing of a submission, run or task, or a verdict, status or state given by name."""
     name = _standing(subject)
+    if name not in Run.OPEN and _is_sealed(context, subject):
+        name = "sealed"
     if not name:
         return format_html('<span class="muted">{}</span>', UNKNOWN)
     label = label or LABELS.get(name) or name.replace("_", " ").capitalize()
     return format_html('<span class="badge {}">{}</span>', LOOKS.get(name, ""), label)
+
+
+@register.simple_tag(takes_context=True)
+def short_reason(context: template.Context, submission: Submission) -> str:
+    """What any reader of a list may know of why the submission has its verdict."""
+    if _is_sealed(context, submission):
+        return chains.SEALED
+    if submission.override:
+        return "Decided by a reviewer."
+    return Truncator(open_reason(submission.run)).chars(120)
+
+
+def _is_sealed(context: template.Context, subject: object) -> bool:
+    submission = subject.submission if isinstance(subject, Run) else subject
+    if not isinstance(submission, Submission) or submission.verdict == Verdict.NOT_APPLIED:
+        return False
+    return "request" in context and chains.is_sealed(context["request"].user, submission)
 
 
 def _standing(subject: Submission | Run | Task | str | None) -> str:
@@ -79,6 +105,18 @@ def copy_button(text: str, label: str = "Copy") -> SafeString:
     return format_html(
         '<button type="button" class="small" data-copy="{}" aria-live="polite">{}</button>', text, label
     )
+
+
+@register.simple_tag(takes_context=True)
+def include_if_present(context: template.Context, *parts: str) -> str:
+    """Render the template whose name is made of `parts`. A task type or kind of run need not have one."""
+    assert context.template
+    try:
+        found = context.template.engine.get_template("".join(parts))
+    except template.TemplateDoesNotExist:
+        return ""
+    with context.push():
+        return found.render(context)
 
 
 @register.filter

@@ -116,12 +116,17 @@ def read_excerpt(
     old = change.old_oid if change.old_mode else mirror.write_blob(b"")
     new = change.new_oid if change.new_mode else mirror.write_blob(b"")
     output = run_git(mirror.path, "diff", *(["-w"] if ignore_whitespace else []), old, new)
-    rows = list(islice(_rows(output), start, start + ROWS_AT_ONCE + 1))
-    rest = start + ROWS_AT_ONCE if len(rows) > ROWS_AT_ONCE else None
-    del rows[ROWS_AT_ONCE:]
+    excerpt = cut_excerpt(output, start)
+    rows = excerpt.rows
     _colour(mirror, change.old_path, old, {row.old: row for row in rows if row.old and not row.new})
     _colour(mirror, change.path, new, {row.new: row for row in rows if row.new})
-    excerpt = Excerpt(rows, rest)
+    return excerpt
+
+
+def cut_excerpt(diff: bytes, start: int, count: int = ROWS_AT_ONCE) -> Excerpt:
+    """Some rows of git's diff of two files."""
+    rows = list(islice(_rows(diff), start, start + count + 1))
+    excerpt = Excerpt(rows[:count], start + count if len(rows) > count else None)
     for before, after in excerpt.pairs():
         if before and after and before is not after:
             _mark_change(before, after)

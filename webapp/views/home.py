@@ -1,12 +1,52 @@
-"""The benchmarks that a reader may see."""
+"""The benchmarks that a reader may see, and for a newcomer, the sample being graded."""
 
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from evaluations.models import Benchmark, Run, Submission, Task
+from evaluations.services import leaderboards
 from evaluations.services.access import visible_benchmarks
+from evaluations.services.progress import is_stalled, progress_of
+from evaluations.task_types import TASK_TYPES
+from evaluations.verdicts import Verdict
 from webapp.access import Rule, allow
+
+LEADERS = 3
+RECENT = 5
 
 
 @allow(Rule.ANYONE)
 def home(request: HttpRequest) -> HttpResponse:
-    return render(request, "pages/home.html", {"benchmarks": visible_benchmarks(request.user)})
+    benchmarks = list(visible_benchmarks(request.user))
+    if not benchmarks and not request.user.is_authenticated:
+        return redirect_to_login("/")
+    open_runs = Run.objects.filter(benchmark__in=benchmarks, status__in=Run.OPEN)
+    context: dict[str, Any] = {"busy": open_runs.exists(), "stalled": is_stalled(open_runs)}
+    if len(benchmarks) == 1 and benchmarks[0].bundled and request.user.is_superuser:
+        return render(request, "pages/welcome.html", context | _tour(benchmarks[0]))
+    benchmarks.sort(key=lambda benchmark: benchmark.bundled)
+    context["cards"] = [
+        (benchmark, progress_of(benchmark), leaderboards.scored_types(benchmark)) for benchmark in benchmarks
+    ]
+    return render(request, "pages/home.html", context)
+
+
+def _tour(sample: Benchmark) -> dict[str, Any]:
+    submissions = Submission.objects.filter(task__benchmark=sample).select_related("task", "tool", "run")
+    running = list(submissions.filter(run__status=Run.Status.RUNNING)[:2])
+    finished = submissions.filter(run__status=Run.Status.FINISHED).order_by("-run__finished_at")
+    return {
+        "sample": sample,
+        "progress": progress_of(sample),
+        "recent": [*running, *finished[: RECENT - len(running)]],
+        "boards": [
+            (TASK_TYPES[name], leaderboards.board_of(sample, name).rows[:LEADERS])
+            for name in leaderboards.scored_types(sample)
+        ],
+        "failure": submissions.filter(verdict=Verdict.UNRESOLVED).order_by("pk").first(),
+        "first_task": sample.tasks.exclude(state=Task.State.QUARANTINED).first(),
+        "local": sample.runs.filter(sandbox="local").exists(),
+    }

@@ -1,10 +1,100 @@
+"""A benchmark's tasks, and one task with its prompt."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from evaluations.models import Benchmark, Role
+from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation
+from evaluations.services import chains, gold
+from evaluations.services.progress import is_stalled, progress_of
+from evaluations.task_types import TASK_TYPES
+from evaluations.trees.mirror import EMPTY_TREE
+from evaluations.verdicts import Verdict
 from webapp.access import Request, allow
+from webapp.parameters import words
+from webapp.views.reviews import gate_context
+
+PAGE_SIZE = 50
+TABS = ("prompt", "submissions", "gold", "validation")
 
 
 @allow(Role.VIEWER)
 def task_list(request: Request, benchmark: Benchmark) -> HttpResponse:
-    return render(request, "pages/tasks.html", {"tasks": benchmark.tasks.all()[:50]})
+    tasks = benchmark.tasks.all()
+    counts = dict(tasks.order_by().values_list("task_type").annotate(Count("pk")))
+    chosen = {name: words(request, name) for name in ("task_type", "state", "repo")}
+    tasks = tasks.filter(**{name: value for name, value in chosen.items() if value})
+    if query := words(request, "q"):
+        tasks = tasks.filter(Q(key__icontains=query) | Q(title__icontains=query))
+    page = Paginator(tasks, PAGE_SIZE).get_page(request.GET.get("page"))
+    progress = progress_of(benchmark)
+    context = {
+        "page": page,
+        "rows": _rows(request, list(page)),
+        "types": [(TASK_TYPES[name], counts[name]) for name in TASK_TYPES if name in counts],
+        "states": Task.State.choices,
+        "repos": benchmark.tasks.exclude(repo="").order_by("repo").values_list("repo", flat=True).distinct(),
+        "chosen": chosen,
+        "query": query,
+        "progress": progress,
+        "unvalidated": request.role == Role.MAINTAINER
+        and not progress.open_runs
+        and benchmark.tasks.filter(state=Task.State.PENDING).count(),
+        "busy": progress.open_runs,
+        "stalled": is_stalled(benchmark.runs.all()),
+    }
+    return render(request, "pages/tasks.html", context)
+
+
+def _rows(request: Request, tasks: list[Task]) -> list[tuple[Task, str, Any]]:
+    """Each task with its state and its tally of verdicts."""
+    graded = Submission.objects.filter(task__in=tasks, counted=True).exclude(verdict__in=["", Verdict.ERROR])
+    tallies = (
+        gold.without_sealed(graded, request.role)
+        .values("task")
+        .annotate(graded=Count("pk"), resolved=Count("pk", filter=Q(verdict=Verdict.RESOLVED)))
+    )
+    by_task = {tally["task"]: tally for tally in tallies}
+    under_way = Validation.objects.filter(version__task__in=tasks, state=Validation.State.RUNNING)
+    for task in tasks:
+        if chains.locked_behind(request.user, task):
+            task.title = ""
+    validating = set(under_way.values_list("version", flat=True))
+    return [
+        (task, "validating" if task.version_id in validating else task.state, by_task.get(task.pk))
+        for task in tasks
+    ]
+
+
+@allow(Role.VIEWER)
+def task_page(request: Request, task: Task) -> HttpResponse:
+    if previous := chains.locked_behind(request.user, task):
+        return render(request, "pages/locked.html", {"task": task, "previous": previous})
+    version = task.version
+    tab = request.GET.get("tab") if request.GET.get("tab") in TABS else "prompt"
+    latest = version.validations.order_by("pk").last() if version else None
+    submissions = task.submissions.select_related("tool", "run", "task").order_by("tool__name", "pk")
+    context = {
+        "task": task,
+        "version": version,
+        "tab": tab if version else "prompt",
+        "siblings": Task.objects.filter(benchmark=task.benchmark, key=task.key),
+        "page": Paginator(submissions, PAGE_SIZE).get_page(request.GET.get("page")),
+        "latest": latest,
+        "validating": latest and latest.state == Validation.State.RUNNING,
+        "busy": Run.objects.filter(version__task=task, status__in=Run.OPEN).exists(),
+        "findings": task.validation.findings if task.validation else None,
+        "references": latest.runs.filter(kind="reference").order_by("pk") if latest else [],
+        "history": task.history.filter(submission=None),
+        "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],
+        **gate_context(request, task),
+    }
+    if tab == "gold" and version and gold.may_see_gold(request.user, task):
+        # A repository's tests tree is gold with the test patch. Any other holds the tests alone.
+        context["before_tests"] = (
+            (version.gold_tree or version.base_tree) if version.base_tree else EMPTY_TREE
+        )
+    return render(request, "pages/task.html", context)

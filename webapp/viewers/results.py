@@ -1,0 +1,49 @@
+"""Each test of a run beside the gold run and the baseline."""
+
+from dataclasses import dataclass
+
+from evaluations.verdicts import Findings, Outcome, TestStatus
+
+TARGETS, KEPT, UNCOUNTED = "Target tests", "Tests that must keep passing", "Tests that do not count"
+MISSING = "missing"
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    group: str
+    status: str
+    gold: str
+    baseline: str
+    message: str
+    flaky: bool
+
+    @property
+    def against(self) -> bool:
+        """Whether it stands between the submission and `resolved`."""
+        return self.group != UNCOUNTED and self.status != TestStatus.PASSED
+
+
+def compare_tests(
+    outcome: Outcome, findings: Findings, gold: Outcome | None, baseline: Outcome | None
+) -> list[Result]:
+    """Failures first, and within them and the rest, targets first."""
+    groups = dict.fromkeys([*outcome.tests, *(gold.tests if gold else ())], UNCOUNTED)
+    groups |= dict.fromkeys(findings.required, KEPT) | dict.fromkeys(findings.fail_to_pass, TARGETS)
+    flaky = set(findings.flaky)
+    results = [
+        Result(
+            id=test,
+            group=group,
+            status=outcome.tests.get(test, MISSING),
+            gold=gold.tests.get(test, MISSING) if gold else "",
+            baseline=baseline.tests.get(test, MISSING) if baseline else "",
+            message=outcome.messages.get(test, ""),
+            flaky=test in flaky,
+        )
+        for test, group in groups.items()
+    ]
+    order = [TARGETS, KEPT, UNCOUNTED]
+    return sorted(
+        results, key=lambda row: (not row.against, order.index(row.group), row.status == TestStatus.PASSED)
+    )

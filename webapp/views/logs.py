@@ -1,0 +1,124 @@
+"""A run's logs: their lines on demand, the search, the comparison with gold, and the download."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from evaluations.models import Role, Run, Step
+from evaluations.services import gold
+from evaluations.services.logs import stream_log
+from webapp.access import Request, allow
+from webapp.parameters import whole_number, words
+from webapp.viewers import logs
+from webapp.viewers.log_comparison import compare_logs
+
+LINES_AFTER_A_LINK = 300
+
+
+def steps_of(run: Run) -> list[Step]:
+    """A cached run has no steps of its own but those of a gold control."""
+    return list(Step.objects.filter(run__in=_sources(run)).order_by("pk"))
+
+
+def tab_context(request: Request, run: Run) -> dict[str, Any]:
+    steps = steps_of(run)
+    context: dict[str, Any] = {"steps": steps, "comparable": bool(steps and _gold_run(run))}
+    if query := words(request, "q").partition("\n")[0]:
+        matches, more = logs.search(steps, query)
+        return context | {"query": query, "matches": matches, "more_matches": more}
+    if "compare" in request.GET and context["comparable"]:
+        return context | {"comparing": True, "pairs": [step for step, _ in _pairs(run)]}
+
+    focus = next((step for step in steps if step.pk == whole_number(request, "step")), None)
+    line = whole_number(request, "line")
+    if test := words(request, "test"):
+        match = logs.find_test(_own_steps(run), test)
+        focus, line = (match.step, match.line.number) if match else (None, 0)
+        context["unmentioned"] = None if match else test
+    if focus and line:
+        context |= {"line": line, "window": logs.window_before(focus, line + LINES_AFTER_A_LINK)}
+    failed = next((step for step in _own_steps(run) if step.exit_code), None)
+    return context | {"focus": focus or failed or (steps[-1] if steps else None), "listing": True}
+
+
+@allow(Role.VIEWER)
+def log_lines(request: Request, run: Run, step_id: int) -> HttpResponse:
+    _check(request, run)
+    step = get_object_or_404(Step, run__in=_sources(run), pk=step_id)
+    line = whole_number(request, "line")
+    if "offset" in request.GET:
+        window, towards = logs.window_from(step, whole_number(request, "offset"), line), "later"
+    else:
+        window, towards = logs.window_before(step, line or None), "earlier" if line else ""
+    return render(request, "logs/window.html", {"run": run, "window": window, "towards": towards})
+
+
+@allow(Role.VIEWER)
+def log_comparison(request: Request, run: Run, step_id: int) -> HttpResponse:
+    _check(request, run)
+    for step, gold_step in _pairs(run):
+        if step.pk == step_id:
+            start = whole_number(request, "row")
+            theirs = logs.whole_log(gold_step) if gold_step else b""
+            excerpt = compare_logs(theirs, logs.whole_log(step), start)
+            context = {"run": run, "step": step, "gold_step": gold_step, "excerpt": excerpt, "start": start}
+            return render(request, "logs/comparison.html", context)
+    raise Http404
+
+
+@allow(Role.VIEWER)
+def log_file(request: Request, run: Run) -> StreamingHttpResponse:
+    """One step's bytes with `step`, and otherwise every step under its heading."""
+    _check(request, run)
+    if "step" in request.GET:
+        step = get_object_or_404(Step, run__in=_sources(run), pk=whole_number(request, "step"))
+        content, name = stream_log(step), f"run-{run.pk}-step-{step.pk}.log"
+    else:
+        content, name = _all_steps(steps_of(run)), f"run-{run.pk}.log"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingHttpResponse(content, content_type="text/plain; charset=utf-8", headers=headers)
+
+
+def _all_steps(steps: list[Step]) -> Iterator[bytes]:
+    for step in steps:
+        yield (f"==> {step.name}\n" + (f"$ {step.command}\n" if step.command else "")).encode()
+        yield from stream_log(step)
+        yield b"\n" if step.exit_code is None else f"\n[exit code {step.exit_code}]\n\n".encode()
+
+
+def _check(request: Request, run: Run) -> None:
+    if not gold.may_read_run(request.user, run):
+        raise PermissionDenied("These logs are closed to you.")
+
+
+def _sources(run: Run) -> list[int]:
+    return [run.pk, run.cached_from_id] if run.cached_from_id else [run.pk]
+
+
+def _own_steps(run: Run) -> list[Step]:
+    """The steps that gave the run's result: those of its last try, without a gold control."""
+    steps = list(
+        Step.objects.filter(run=run.cached_from_id or run.pk).exclude(name__startswith="Gold control")
+    )
+    return [step for step in steps if step.try_number == steps[-1].try_number]
+
+
+def _gold_run(run: Run) -> Run | None:
+    found = run.validation.gold_run if run.validation else None
+    return found if found and found.role == "gold" and found != run and not run.is_open else None
+
+
+def _pairs(run: Run) -> list[tuple[Step, Step | None]]:
+    """Each step with gold's of the same name. Only one of the two runs may have built the snapshot."""
+    gold_run = _gold_run(run)
+    theirs = _own_steps(gold_run) if gold_run else []
+    pairs = []
+    for step in _own_steps(run):
+        if match := next((each for each in theirs if each.name == step.name), None):
+            theirs.remove(match)
+        if match or step.exit_code:
+            pairs.append((step, match))
+    return pairs

@@ -1,0 +1,163 @@
+"""The review queue, and what reviewers and maintainers do."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from evaluations.errors import InputError
+from evaluations.models import Benchmark, Role, Run, Submission, Task
+from evaluations.models.reviews import HistoryEntry
+from evaluations.services import gold, reviewing, validating
+from evaluations.verdicts import Verdict
+from evaluations.wording import count
+from webapp.access import Request, allow
+
+PAGE_SIZE = 50
+
+
+def gate_context(request: Request, task: Task) -> dict[str, Any]:
+    """What a page needs to show a task's gold, or the gate before it."""
+    access = gold.gold_access(request.user, task)
+    return {
+        "show_gold": access == gold.GoldAccess.OPEN,
+        "gold_access": access,
+        "tools_waiting": lambda: gold.tools_waiting(task),
+        "evaluator": request.role >= Role.EVALUATOR,
+        "maintainer": request.role == Role.MAINTAINER,
+    }
+
+
+def may_cancel(request: Request, run: Run) -> bool:
+    return request.role == Role.MAINTAINER or (
+        request.role == Role.EVALUATOR and run.user_id == request.user.pk
+    )
+
+
+def may_withdraw(request: Request, submission: Submission) -> bool:
+    return request.role == Role.MAINTAINER or (
+        request.role == Role.EVALUATOR and submission.user_id == request.user.pk
+    )
+
+
+def may_rerun(request: Request, submission: Submission) -> bool:
+    """An evaluator can repeat a run that gave no result, but cannot try for a better one."""
+    run = submission.run
+    no_result = run is not None and (run.status == Run.Status.CANCELLED or run.verdict == Verdict.ERROR)
+    return request.role == Role.MAINTAINER or (no_result and may_withdraw(request, submission))
+
+
+@allow(Role.MAINTAINER)
+def review_queue(request: Request, benchmark: Benchmark) -> HttpResponse:
+    waiting = reviewing.review_queue(benchmark).select_related("task", "tool", "run")
+    history = HistoryEntry.objects.filter(task__benchmark=benchmark).select_related(
+        "task", "submission__tool"
+    )
+    show_history = request.GET.get("tab") == "history"
+    rows: Any = history.order_by("-pk") if show_history else waiting.prefetch_related("history")
+    context = {
+        "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
+        "waiting": waiting.count(),
+        "show_history": show_history,
+    }
+    return render(request, "reviews/queue.html", context)
+
+
+@allow(Role.EVALUATOR)
+@require_POST
+def open_gold(request: Request, task: Task) -> HttpResponse:
+    try:
+        gold.open_gold(request.user, task)
+    except InputError as error:
+        raise PermissionDenied(str(error)) from error
+    return _back(request, f"{task.get_absolute_url()}?tab=gold")
+
+
+@allow(Role.EVALUATOR)
+@require_POST
+def review(request: Request, submission: Submission) -> HttpResponse:
+    action, reason = request.POST.get("action", ""), request.POST.get("reason", "")
+    allowed = {"flag": True, "withdraw": may_withdraw(request, submission)}
+    if not allowed.get(action, request.role == Role.MAINTAINER):
+        raise PermissionDenied("This needs the maintainer role.")
+    acts = {
+        "flag": reviewing.flag,
+        "withdraw": reviewing.withdraw,
+        "confirm": reviewing.confirm,
+        "restore": reviewing.restore,
+    }
+    was_waiting = submission.needs_review
+    try:
+        if action in acts:
+            acts[action](submission, request.user, reason)
+        else:
+            reviewing.override(submission, request.user, request.POST.get("verdict", ""), reason)
+    except InputError as error:
+        messages.error(request, str(error))
+        request.session["review_reason"] = [submission.pk, reason[:2000]]
+    else:
+        left = reviewing.review_queue(request.benchmark).count() if was_waiting else 0
+        messages.success(request, f"Saved. {count(left, 'submission')} left to review." if left else "Saved.")
+    return redirect(f"{submission.get_absolute_url()}?tab=review")
+
+
+@allow(Role.EVALUATOR)
+@require_POST
+def rerun(request: Request, submission: Submission) -> HttpResponse:
+    if not may_rerun(request, submission):
+        raise PermissionDenied("This needs the maintainer role.")
+    try:
+        reviewing.rerun(submission, request.user)
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(submission)
+
+
+@allow(Role.EVALUATOR)
+@require_POST
+def cancel(request: Request, run: Run) -> HttpResponse:
+    if not may_cancel(request, run):
+        raise PermissionDenied("Only a maintainer can cancel someone else's run.")
+    try:
+        reviewing.cancel(run, request.user)
+    except InputError as error:
+        messages.error(request, str(error))
+    return _back(request, run.get_absolute_url())
+
+
+@allow(Role.MAINTAINER)
+@require_POST
+def manual_review(request: Request, task: Task) -> HttpResponse:
+    manual = request.POST.get("manual") == "on"
+    try:
+        reviewing.set_manual_review(task, request.user, manual, request.POST.get("reason", ""))
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(f"{task.get_absolute_url()}?tab=validation")
+
+
+@allow(Role.MAINTAINER)
+@require_POST
+def validate_task(request: Request, task: Task) -> HttpResponse:
+    if task.version_id:
+        validating.request_validation(task, again=True)
+    return redirect(f"{task.get_absolute_url()}?tab=validation")
+
+
+@allow(Role.MAINTAINER)
+@require_POST
+def validate_tasks(request: Request, benchmark: Benchmark) -> HttpResponse:
+    for turn, task in enumerate(benchmark.tasks.filter(state=Task.State.PENDING)):
+        validating.request_validation(task, turn=turn)
+    return redirect(benchmark)
+
+
+def _back(request: Request, otherwise: str) -> HttpResponse:
+    target = request.POST.get("next", "")
+    safe = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
+    return redirect(target if safe else otherwise)

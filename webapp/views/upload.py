@@ -1,0 +1,73 @@
+"""Handing in a patch. With scripts the page stays as it is on an error, so that chosen files are kept."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRedirect
+
+from evaluations.errors import InputError, NotApplied
+from evaluations.models import Role, Submission, Task, Tool
+from evaluations.services import chains, submitting
+from evaluations.services.access import visible_tools
+from webapp.access import Request, allow
+from webapp.forms.upload import AnswerForm, UploadForm
+from webapp.parameters import words
+from webapp.viewers.uploads import UPLOAD_SHOWN_BYTES, as_plain_text
+
+
+@allow(Role.EVALUATOR)
+def upload(request: Request, task: Task) -> HttpResponse:
+    if task.version is None or chains.locked_behind(request.user, task):
+        return redirect(task)
+    context: dict[str, Any] = {"task": task, "version": task.version, "tools": visible_tools(request.user)}
+    if request.method != "POST":
+        blank = UploadForm(task)
+        blank.initial["tool"] = words(request, "tool") or request.session.get("upload_tool", "")
+        return render(request, "pages/upload.html", context | {"form": blank})
+
+    previewing = request.POST.get("action") == "preview"
+    form = (AnswerForm if previewing else UploadForm)(task, request.POST.copy(), request.FILES)
+    context["form"] = form
+    try:
+        if form.is_valid() and isinstance(form, UploadForm):
+            return _accept(request, task, form)
+        if form.is_valid():
+            tool = Tool.objects.filter(name=request.POST.get("tool", "").strip().replace("\0", "")).first()
+            context["checked"] = submitting.check(task, form.prediction, tool)
+    except InputError as error:
+        context |= {"problem": str(error), "recordable": isinstance(error, NotApplied)}
+    if previewing or request.headers.get("HX-Request"):
+        return render(request, "pages/upload_check.html", context)
+    _keep_file_as_text(form)
+    return render(request, "pages/upload.html", context, status=400)
+
+
+def _accept(request: Request, task: Task, form: UploadForm) -> HttpResponse:
+    name, started = form.cleaned_data["tool"], timezone.now()
+    if request.POST.get("action") != "record":
+        submitting.check(task, form.prediction, Tool.objects.filter(name=name).first())
+    with transaction.atomic():
+        tool = submitting.tool_named(name, request.user)
+        submission = submitting.submit(task, tool, form.prediction, user=request.user, **form.save_details())
+    request.session["upload_tool"] = name
+    if submission.created_at < started:
+        messages.info(request, f"{name} had already handed in this very patch, so nothing was added.")
+    return _go_to(request, submission)
+
+
+def _go_to(request: Request, submission: Submission) -> HttpResponse:
+    if request.headers.get("HX-Request"):
+        return HttpResponseClientRedirect(submission.get_absolute_url())
+    return redirect(submission)
+
+
+def _keep_file_as_text(form: AnswerForm) -> None:
+    """A page cannot choose a file again, but it can show the file's text."""
+    file = form.cleaned_data.get("file")
+    if file and file.size <= UPLOAD_SHOWN_BYTES:
+        file.seek(0)
+        form.data["text"] = as_plain_text(file.read())  # type: ignore[index]
