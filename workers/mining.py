@@ -30,4 +30,4 @@ def mine(claim: Claim) -> None:
         said.append(f"Queued the validation of {count(len(tasks), 'task')}.")
         if unusable := len(chosen) - len({task.key for task in tasks}):
             said.append(f"{count(unusable, 'candidate')} could not be used.")
-    claim.finish(reason=" ".join(said))
+    claim.finish(reason=" ".join(said), metrics={})

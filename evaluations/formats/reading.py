@@ -68,6 +68,15 @@ def holds_predictions(path: Path, options: ReadOptions = NO_OPTIONS) -> bool:
         return not _recognise(source, TASKS) and bool(_recognise(source, PREDICTIONS, options))
 
 
+def drafted_config(path: Path) -> str | None:
+    """The recipes of a LiveSWEBench checkout, if the archive holds one."""
+    from evaluations.recipes.drafting import draft_config
+
+    with open_source(path) as source:
+        found = (each for each in source.walk(FOLDER_DEPTH) if each.match("liveswebench/util/repo.py"))
+        return next((draft_config(each.parent) for each in found), None)
+
+
 def _is_remote(location: str) -> bool:
     if downloads.is_url(location) or location.startswith(downloads.HUB_PREFIX):
         return True

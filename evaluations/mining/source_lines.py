@@ -80,8 +80,8 @@ def statement_snippets(lines: list[Line], language: str) -> list[str]:
         tokens = list(_TOKEN.finditer(text))
         carries_on = depth > 0 or continued or line.in_string or _CARRIES_ON.match(text)
         if re.search(r"\w", text) and not (carries_on and snippets):
-            end = tokens[min(3, len(tokens) // 2) - 1].end() if len(tokens) > 1 else (len(text) + 1) // 2
-            snippets.append(text[:end])
+            shown = min(3, len(tokens) if line.opens("()[]") > 0 else len(tokens) // 2)
+            snippets.append(text[: tokens[shown - 1].end() if shown else (len(text) + 1) // 2])
         depth = max(depth + line.opens(brackets), 0)
         continued = line.code.rstrip().endswith(("\\", "=", "&&", "||", "+"))
     return snippets

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from django.contrib.auth.models import User
 
 from evaluations.errors import InputError
 from evaluations.formats.records import Snippets, TaskRecord
-from evaluations.models import Task
+from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate
-from evaluations.services import importing, mining, validating
+from evaluations.services import importing, mining, queue, validating
 
 
 def records_of(candidate: Candidate) -> list[TaskRecord]:
@@ -60,7 +59,6 @@ def accept(candidates: Iterable[Candidate], user: User | None, say: Callable[[st
                 benchmark.slug,
                 records_of(candidate),
                 config_text=config_text,
-                config_folder=Path(benchmark.config_folder) if benchmark.config_folder else None,
                 user=user,
             )
         except InputError as error:
@@ -74,6 +72,11 @@ def accept(candidates: Iterable[Candidate], user: User | None, say: Callable[[st
         say(f"Accepted {candidate.key}.")
         accepted += tasks
     return accepted
+
+
+def request_accepting(benchmark: Benchmark, candidates: Iterable[Candidate], user: User) -> Run:
+    """Reading a repository takes too long for a request, so a worker does it."""
+    return queue.enqueue(benchmark, "mine", {"candidates": [each.pk for each in candidates]}, user)
 
 
 def drop(candidate: Candidate) -> None:

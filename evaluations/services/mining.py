@@ -246,6 +246,11 @@ def request_mining(repository: MinedRepository, user: User | None, *, accept: bo
     return same or queue.enqueue(repository.benchmark, "mine", payload, user)
 
 
+def stop_schedule(repository: MinedRepository) -> None:
+    repository.every_hours, repository.next_at = 0, None
+    repository.save(update_fields=["every_hours", "next_at"])
+
+
 def queue_due_mining() -> None:
     """Queue the scheduled runs that are due. Any number of workers may call this at once."""
     now = timezone.now()

@@ -1,0 +1,96 @@
+"""Forms for mining a repository and for editing its candidates."""
+
+from typing import Any
+
+from django import forms
+
+from evaluations.errors import InputError
+from evaluations.models import Benchmark
+from evaluations.models.mining import Candidate
+from evaluations.services import mining, uploads
+from webapp.forms.datasets import TYPE_CHOICES, ConfigMixin, LongText
+
+SCHEDULES = {0: "Only when asked", 1: "Every hour", 24: "Every day", 168: "Every week"}
+
+
+class MiningForm(ConfigMixin, forms.Form):
+    repo = forms.CharField(
+        label="Repository",
+        max_length=500,
+        help_text="A git URL, GitHub's owner/name, or a name in benchmark.toml.",
+    )
+    since = forms.CharField(max_length=200, required=False, help_text="A date such as 2025-03-31, or a tag.")
+    limit = forms.IntegerField(
+        min_value=1,
+        max_value=mining.MAX_LIMIT,
+        required=False,
+        help_text=f"The newest so many changes. With no date either, {mining.DEFAULT_LIMIT}.",
+    )
+    paths = forms.CharField(
+        max_length=1000, required=False, help_text="Only changes to code there, with commas."
+    )
+    every_hours = forms.TypedChoiceField(label="Mine again", choices=SCHEDULES, coerce=int, initial=0)
+    accept = forms.BooleanField(label="Accept every candidate without showing it to me", required=False)
+    config = LongText(
+        6, mono=True, label="benchmark.toml", required=False, help_text="What you leave out is detected."
+    )
+
+    def __init__(self, benchmark: Benchmark, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.benchmark = benchmark
+        self.initial["config"] = benchmark.config
+
+    def clean_paths(self) -> list[str]:
+        return [path.strip() for path in self.cleaned_data["paths"].split(",") if path.strip()]
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        try:
+            config = uploads.check_config(
+                self.cleaned_data["config"] or self.benchmark.config, self.benchmark
+            )
+            self.name, self.url = mining.locate(self.cleaned_data["repo"], config, host_paths=False)
+        except InputError as error:
+            self.add_error("repo", str(error))
+
+
+class CandidateForm(forms.Form):
+    task_types = forms.MultipleChoiceField(label="Tasks to make", widget=forms.CheckboxSelectMultiple)
+    prompt = LongText(12, label="Agent prompt")
+
+    def __init__(self, candidate: Candidate, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.candidate = candidate
+        self.initial = {name: getattr(candidate, name) for name in ("task_types", "prompt", "edit_prompt")}
+        possible = {"agent": True, "edit": candidate.edit_patch, "autocomplete": candidate.autocomplete_patch}
+        types: Any = self.fields["task_types"]
+        types.choices = [choice for choice in TYPE_CHOICES if possible[choice[0]]]
+        types.disabled = candidate.state == Candidate.State.ACCEPTED
+        self.fields["prompt"].help_text = (
+            f"This is {candidate.get_prompt_author_display()}. "
+            "It should name whatever the hidden tests rely on, and not give the fix away."
+        )
+        if candidate.edit_patch:
+            self.fields["edit_prompt"] = LongText(
+                6,
+                help_text=f"For {candidate.edit_file}. This is {candidate.get_edit_prompt_author_display()}.",
+            )
+        for number, hunk in enumerate(candidate.snippets, 1):
+            self.fields[f"snippets_{number}"] = LongText(
+                len(hunk["lines"]) + 1,
+                mono=True,
+                label=f"Autocomplete snippets, hunk {number}",
+                help_text=f"In {hunk['path']}. One a line.",
+                initial="\n".join(hunk["lines"]),
+            )
+
+    def edits(self) -> dict[str, Any]:
+        said = self.cleaned_data
+        typed = [said[f"snippets_{number}"] for number in range(1, len(self.candidate.snippets) + 1)]
+        return {
+            "prompt": said["prompt"],
+            "edit_prompt": said.get("edit_prompt", ""),
+            "snippets": [[line.strip() for line in text.split("\n") if line.strip()] for text in typed],
+            "task_types": said["task_types"],
+        }

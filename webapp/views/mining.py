@@ -1,0 +1,140 @@
+"""Mining a repository, and deciding on its candidates."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from evaluations.errors import InputError
+from evaluations.models import Benchmark, Role, Run
+from evaluations.models.mining import Candidate
+from evaluations.services import candidates, importing, mining
+from evaluations.wording import count
+from webapp.access import Request, allow
+from webapp.forms.mining import CandidateForm, MiningForm
+
+ROWS_A_PAGE = 50
+PATCHES = ("gold_patch", "test_patch", "edit_patch", "autocomplete_patch")
+MAX_SHOWN_LINES = 1500
+LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk", "d": "file"}
+
+
+def _own(benchmark: Benchmark) -> QuerySet[Candidate]:
+    return Candidate.objects.filter(repository__benchmark=benchmark).select_related("repository__benchmark")
+
+
+@allow(Role.MAINTAINER)
+@never_cache
+def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
+    form = MiningForm(benchmark, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        said = form.cleaned_data
+        try:
+            if said["config"] is not None:
+                importing.configure(benchmark, said["config"])
+        except InputError as error:
+            form.add_error("config", str(error))
+        else:
+            settings = {name: said[name] for name in ("since", "paths", "limit", "accept", "every_hours")}
+            repository = mining.set_up(benchmark, form.name, form.url, user=request.user, **settings)
+            mining.request_mining(repository, request.user, accept=said["accept"])
+            return redirect("mine", benchmark.slug)
+
+    state = request.GET.get("state") if request.GET.get("state") in Candidate.State.values else "proposed"
+    counts = dict(_own(benchmark).order_by().values_list("state").annotate(Count("pk")))
+    page = Paginator(_own(benchmark).filter(state=state).defer(*PATCHES), ROWS_A_PAGE).get_page(
+        request.GET.get("page")
+    )
+    tasks = list(benchmark.tasks.filter(key__in=[each.key for each in page])) if state == "accepted" else []
+    runs = benchmark.runs.filter(kind="mine").order_by("-pk")
+    context = {
+        "form": form,
+        "repositories": benchmark.mined_repositories.all(),
+        "run": runs.filter(status__in=Run.OPEN).last() or runs.first(),
+        "state": state,
+        "tabs": [(each, counts.get(each.value, 0)) for each in Candidate.State],
+        "any_found": bool(counts),
+        "page": page,
+        "rows": [(each, [task for task in tasks if task.key == each.key]) for each in page],
+    }
+    return render(request, "datasets/mine.html", context, status=400 if form.is_bound else 200)
+
+
+@allow(Role.MAINTAINER)
+@require_POST
+def mine_again(request: Request, benchmark: Benchmark, repository_id: int) -> HttpResponse:
+    repository = get_object_or_404(benchmark.mined_repositories, pk=repository_id)
+    if "stop" in request.POST:
+        mining.stop_schedule(repository)
+        messages.success(request, f"{repository} will be mined only when you ask.")
+    else:
+        mining.request_mining(repository, request.user, accept=repository.accept)
+    return redirect("mine", benchmark.slug)
+
+
+@allow(Role.MAINTAINER)
+@require_POST
+def decide(request: Request, benchmark: Benchmark) -> HttpResponse:
+    undecided, action = (
+        _own(benchmark).exclude(state=Candidate.State.ACCEPTED).defer(*PATCHES),
+        request.POST.get("action"),
+    )
+    ticked = [int(pk) for pk in request.POST.getlist("candidate") if pk.isdecimal() and len(pk) < 18]
+    chosen = list(
+        undecided.filter(state="proposed") if action == "accept_all" else undecided.filter(pk__in=ticked)
+    )
+    if not chosen:
+        messages.error(request, "Tick at least one candidate first.")
+    elif action == "drop":
+        for each in chosen:
+            candidates.drop(each)
+        messages.success(request, f"Dropped {count(len(chosen), 'candidate')}.")
+    elif action in ("accept", "accept_all"):
+        candidates.request_accepting(benchmark, chosen, request.user)
+    return redirect("mine", benchmark.slug)
+
+
+@allow(Role.MAINTAINER)
+@never_cache
+def candidate(request: Request, benchmark: Benchmark, candidate_id: int) -> HttpResponse:
+    found = get_object_or_404(_own(benchmark), pk=candidate_id)
+    accepted, action = found.state == Candidate.State.ACCEPTED, request.POST.get("action")
+    form = CandidateForm(found, request.POST if request.method == "POST" else None)
+    if action == "drop" and not accepted:
+        candidates.drop(found)
+        messages.success(request, f"Dropped {found}.")
+        return redirect("mine", benchmark.slug)
+    if form.is_valid():
+        candidates.edit(found, **form.edits())
+        if action == "accept" or accepted:
+            candidates.request_accepting(benchmark, [found], request.user)
+        else:
+            messages.success(request, f"Saved {found}.")
+        return redirect("mine", benchmark.slug)
+    shown = {
+        "Gold": found.gold_patch,
+        "Hidden tests": found.test_patch,
+        "Hunks to complete": found.autocomplete_patch,
+    }
+    context = {
+        "candidate": found,
+        "form": form,
+        "accepted": accepted,
+        "patches": [(title, _marked_lines(bytes(patch))) for title, patch in shown.items() if patch],
+    }
+    return render(request, "datasets/candidate.html", context, status=400 if form.is_bound else 200)
+
+
+def _marked_lines(patch: bytes) -> list[tuple[str, str]]:
+    """A candidate has no trees for the diff viewer until it is accepted, so its patches are shown as text."""
+    lines = patch.decode(errors="replace").replace("\r", "").removesuffix("\n").split("\n")
+    marked = [
+        (LINE_KINDS.get(line[:1], ""), line[:500])
+        for line in lines[:MAX_SHOWN_LINES]
+        if not line.startswith(("index ", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null"))
+    ]
+    rest = len(lines) - MAX_SHOWN_LINES
+    return marked + ([("hunk", f"And {count(rest, 'more line')}.")] if rest > 0 else [])

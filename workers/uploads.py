@@ -1,0 +1,178 @@
+"""The job that previews or carries out an import from the browser."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evaluations.errors import InputError
+from evaluations.formats import downloads
+from evaluations.formats.reading import drafted_config, holds_predictions, read_predictions, read_tasks
+from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
+from evaluations.models import Task
+from evaluations.services import batches, importing, submitting, uploads, validating
+from evaluations.wording import count
+from workers.claims import Claim
+from workers.narrating import Say, narrated
+
+PREVIEW_ROWS = 50
+
+Item = TypeVar("Item", bound=TaskRecord | ScoreRecord | Prediction)
+Row = dict[str, str]
+
+
+def import_upload(claim: Claim) -> None:
+    payload = claim.run.payload
+    with ExitStack() as stack:
+        files = stack.enter_context(uploads.files_of(claim.run)) if "asset" in payload else []
+        say = stack.enter_context(narrated(claim, "Import" if payload["previewed_by"] else "Read"))
+        result = _Upload(claim, files, say).carry_out()
+    claim.finish(**result)
+    if payload["previewed_by"]:
+        uploads.forget_files(claim.run)
+
+
+class _Upload:
+    def __init__(self, claim: Claim, files: list[Path], say: Say) -> None:
+        self.claim, self.files, self.say = claim, files, say
+        self.benchmark, self.user, self.payload = claim.run.benchmark, claim.run.user, claim.run.payload
+        self.options = ReadOptions(
+            **{name: self.payload[name] for name in ("tool_name", "task_type", "subset")},
+            languages=tuple(self.payload["languages"].replace(",", " ").split()),
+        )
+        self.skipped: list[str] = []
+
+    def carry_out(self) -> dict[str, Any]:
+        """Returns the finished run's fields."""
+        answers = [holds_predictions(path, self.options) for path in self.files]
+        if any(answers) and not all(answers):
+            raise InputError(
+                "Some of these files hold predictions and others do not. Import the tasks first."
+            )
+        if any(answers):
+            entries = batches.plan_batch(
+                self.benchmark, self._counted(self._predictions()), self.skipped.append
+            )
+            if not entries:
+                raise InputError(
+                    f"None of these predictions is for a task of this benchmark. {self.skipped[0]}"
+                )
+            return self._submit(entries) if self.payload["previewed_by"] else self._preview_entries(entries)
+        locations: list[Any] = self.files or [downloads.HUB_PREFIX + self.payload["dataset"]]
+        records = self._counted(chain.from_iterable(read_tasks(each, self.options) for each in locations))
+        return self._import(records) if self.payload["previewed_by"] else self._preview_records(records)
+
+    def _predictions(self) -> Iterator[Prediction]:
+        said = self.options
+        for path in self.files:
+            for each in read_predictions(path, said):
+                yield replace(
+                    each, tool=said.tool_name or each.tool, task_type=each.task_type or said.task_type
+                )
+
+    def _counted(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Shows how far the consumer has come, and stops if the run is cancelled."""
+        for done, item in enumerate(items):
+            self.say(item.origin, done)
+            yield item
+
+    def _config_text(self) -> str:
+        """A config that was left as it was must not undo what someone else has saved since."""
+        if self.payload["config"] is not None:
+            return self.payload["config"]
+        if self.benchmark.config.strip():
+            return self.benchmark.config
+        return next(filter(None, map(drafted_config, self.files)), "")
+
+    def _preview_records(self, records: Iterator[TaskRecord | ScoreRecord]) -> dict[str, Any]:
+        config_text = self._config_text()
+        config = uploads.check_config(config_text, self.benchmark)
+        known = set(self.benchmark.tasks.exclude(version=None).values_list("key", "task_type"))
+        kinds: Counter[str] = Counter()
+        rows: list[Row] = []
+        repositories: dict[str, str] = {}
+        for record in records:
+            if isinstance(record, ScoreRecord):
+                kinds["reported score"] += 1
+                row = {"task": record.task, "detail": record.tool, "note": f"{record.score:.0%} reported"}
+            else:
+                kinds[f"{record.task_type} task"] += 1
+                if record.commit and record.repo not in repositories:
+                    repositories[record.repo] = config.url(record.repo)
+                note = "Updated if it differs" if (record.key, record.task_type) in known else "New"
+                row = {
+                    "task": record.key,
+                    "detail": record.prompt.strip().partition("\n")[0][:120],
+                    "note": note,
+                }
+            if len(rows) < PREVIEW_ROWS:
+                rows.append(row | {"task_type": record.task_type})
+        drafted = (
+            config_text if self.payload["config"] is None and config_text != self.benchmark.config else ""
+        )
+        return self._preview(kinds, rows, repositories=repositories, drafted=drafted)
+
+    def _preview_entries(self, entries: list[batches.Entry]) -> dict[str, Any]:
+        rows = [
+            {"task": e.task.key, "task_type": e.task.task_type, "detail": e.prediction.tool, "note": _fit(e)}
+            for e in entries[:PREVIEW_ROWS]
+        ]
+        kinds = Counter(f"{entry.task.task_type} prediction" for entry in entries)
+        return self._preview(
+            kinds, rows, skipped=self.skipped[:5], skipped_count=len(self.skipped), answers=True
+        )
+
+    def _preview(self, kinds: Counter[str], rows: list[Row], **more: Any) -> dict[str, Any]:
+        found = ", ".join(count(number, kind) for kind, number in kinds.items())
+        return {"reason": f"Found {found}.", "metrics": {"rows": rows, "total": kinds.total(), **more}}
+
+    def _import(self, records: Iterator[TaskRecord | ScoreRecord]) -> dict[str, Any]:
+        config_text = self._config_text()
+        uploads.check_config(config_text, self.benchmark)
+        before = dict(self.benchmark.tasks.values_list("pk", "version"))
+        scores = 0
+
+        def counting_scores() -> Iterator[TaskRecord | ScoreRecord]:
+            nonlocal scores
+            for record in records:
+                scores += isinstance(record, ScoreRecord)
+                yield record
+
+        imported = importing.import_records(
+            self.benchmark.slug, counting_scores(), config_text=config_text, user=self.user
+        )
+        said = [f"Stored {count(scores, 'reported score')}."] if scores else []
+        if scores < self.payload["total"]:
+            tasks = [task for task in dict.fromkeys(imported) if task.version_id]
+            new = sum(before.get(task.pk) is None for task in tasks)
+            same = sum(before.get(task.pk) == task.version_id for task in tasks)
+            changed = len(tasks) - new - same
+            said.append(
+                f"Imported {count(len(tasks), 'task')}: {new:,} new, {changed:,} changed, {same:,} as before."
+            )
+            pending = [task for task in tasks if task.state == Task.State.PENDING]
+            if self.payload["validate"] and pending:
+                for turn, task in enumerate(pending, start=1):
+                    validating.request_validation(task, turn=turn)
+                said.append("Their validation is queued.")
+        return {"reason": " ".join(said), "metrics": {"scores": scores}}
+
+    def _submit(self, entries: list[batches.Entry]) -> dict[str, Any]:
+        submissions = batches.submit_planned(entries, user=self.user)
+        skipped = (
+            f" Left out {count(len(self.skipped), 'prediction')} for unknown tasks." if self.skipped else ""
+        )
+        return {
+            "reason": f"Handed in {count(len(submissions), 'submission')}.{skipped}",
+            "metrics": {"answers": True},
+        }
+
+
+def _fit(entry: batches.Entry) -> str:
+    if entry.task.chain:  # Its start tree depends on the answer before it.
+        return ""
+    judgement = submitting.try_answer(entry.task, entry.prediction, None).judgement
+    return f"{judgement.verdict.label}: {judgement.reason}" if judgement else "Applies"
