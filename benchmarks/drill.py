@@ -22,10 +22,17 @@ from pathlib import Path
 import psycopg
 from celery import Celery
 
-from benchmarks.services import Process, free_port, start_engine, start_postgres, start_redis, wait_until
+from benchmarks.services import (
+    GOLDRUN,
+    Process,
+    free_port,
+    start_engine,
+    start_postgres,
+    start_redis,
+    wait_until,
+)
 from tests.support.shop import FIX, CommandLine, command_line, diff, make_shop, prices_with, write_predictions
 
-GOLDRUN = [sys.executable, "-m", "webapp"]
 PATIENCE_SECONDS = 900
 FAULTS = 12
 

@@ -6,10 +6,13 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+
+GOLDRUN = [sys.executable, "-m", "webapp"]
 
 
 def free_port() -> int:

@@ -1,0 +1,47 @@
+"""`make bench`: every measurement, one after another. Run it on a quiet machine with a Docker engine."""
+
+import argparse
+import functools
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import grading
+from benchmarks.library import fetch_library
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        library = functools.cache(lambda: fetch_library(folder))
+
+        def module(name: str) -> Callable[[], object]:
+            return lambda: subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+
+        parts: dict[str, Callable[[], object]] = {
+            "peers": lambda: grading.against_peers(library(), folder, arguments.peers.absolute()),
+            "size": lambda: grading.repository_size(library(), folder),
+            "workers": lambda: grading.throughput(library(), folder),
+            "disk": lambda: grading.disk(library(), folder),
+            "memory": lambda: grading.memory(folder, arguments.runs),
+            "evoeval": module("evoeval"),
+            "leaderboard": module("leaderboard"),
+        }
+        parser = argparse.ArgumentParser(description=__doc__)
+        parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(parts)}")
+        parser.add_argument(
+            "--peers", type=Path, default=Path(sys.prefix, "peers"), help="where peers are installed"
+        )
+        parser.add_argument("--runs", type=int, default=1000, help="for the memory part")
+        arguments = parser.parse_args()
+        if unknown := set(arguments.parts) - parts.keys():
+            parser.error(f"There is no part {', '.join(unknown)}.")
+        for part in arguments.parts or parts:
+            print(f"\n== {part}", flush=True)
+            parts[part]()
+            sys.stdout.flush()
+
+
+main()
