@@ -14,10 +14,10 @@ from django.db import transaction
 
 from evaluations.errors import InputError
 from evaluations.formats.records import ScoreRecord, TaskRecord
-from evaluations.models import Benchmark, Membership, ReportedScore, Role, Store, Task
+from evaluations.models import Benchmark, Membership, Role, Store, Task
 from evaluations.patches.parsing import parse_patch
 from evaluations.recipes.config import Config, parse_config
-from evaluations.services import stores, submitting, versions
+from evaluations.services import reported, stores, submitting, versions
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content, Importing
 from evaluations.trees.mirror import Mirror
@@ -92,7 +92,8 @@ def import_records(
             versions.set_content(task, content)
         if was_lenient != config.lenient:
             versions.apply_again(benchmark)
-        tasks += dict.fromkeys(_store_score(benchmark, score, user) for score in scores)
+        if scores:
+            tasks += dict.fromkeys(map(reported.ScoreKeeper(benchmark, user).store, scores))
         Benchmark.touch(benchmark.pk)
     return tasks
 
@@ -193,22 +194,3 @@ def _store_tasks(benchmark: Benchmark, built: list[_Built]) -> list[Task]:
         versions.set_content(task, each.content, by_name[each.store_name])
         tasks.append(task)
     return tasks
-
-
-def _store_score(benchmark: Benchmark, score: ScoreRecord, user: User | None) -> Task:
-    repo, _, number = score.task.rpartition("-")
-    described = (
-        {"repo": repo, "task_num": int(number)} if repo and number.isdecimal() and len(number) < 18 else {}
-    )
-    task, _ = Task.objects.get_or_create(
-        benchmark=benchmark,
-        key=score.task,
-        task_type=score.task_type,
-        defaults={"state": Task.State.LISTED, **described},
-    )
-    ReportedScore.objects.update_or_create(
-        task=task,
-        tool=submitting.tool_named(score.tool, user),
-        defaults={"score": score.score, "origin": score.origin},
-    )
-    return task

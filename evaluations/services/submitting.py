@@ -10,7 +10,7 @@ from evaluations.digests import digest_of
 from evaluations.errors import InputError, LimitError, NotApplied
 from evaluations.formats.records import Prediction
 from evaluations.models import Run, Submission, Task, Tool
-from evaluations.services import assets, gold, queue, runs, solutions, standing, stores, validating
+from evaluations.services import assets, gold, queue, reported, runs, solutions, standing, stores, validating
 from evaluations.services.solutions import Checked
 from evaluations.verdicts import Verdict
 
@@ -138,6 +138,8 @@ def store(
         graded_by.save(update_fields=["submission", "validation"])
     else:
         _queue_grading(submission, locked, checked, turn, keep)
+    if submission.attempt == 1 and task.reported_scores.exists():
+        reported.adopt_scores(task.benchmark_id, tool)
     standing.recount(task.pk, tool.pk)
     standing.refresh(submission)
     submission.refresh_from_db(fields=["counted"])

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from evaluations.errors import InputError
 from evaluations.models import Run, Worker
-from evaluations.services import backlog, runs
+from evaluations.services import backlog, reviewing, runs
 from evaluations.wording import count
 from webapp.access import Request, Rule, allow
 
@@ -67,7 +67,12 @@ def _act(request: Request, shown: QuerySet[Run], *, retry: bool) -> None:
     done = 0
     for run in shown:
         try:
-            runs.retry(run) if retry else runs.cancel(run)
+            if not retry:
+                reviewing.cancel(run, request.user)
+            elif run.submission:
+                reviewing.rerun(run.submission, request.user)
+            else:
+                runs.retry(run)
             done += 1
         except InputError as error:
             messages.warning(request, f"{run}: {error}")
