@@ -69,7 +69,7 @@ class TerminalTasks(TaskType):
         with bench.sandbox(spec, content.start_tree if is_gold else tree) as sandbox:
             self.prepare(sandbox)
             if is_gold:
-                _place(bench.mirror, sandbox, tree, "/solution")
+                place_tree(bench.mirror, sandbox, tree, "/solution")
                 command = Command(
                     "/solution/solve.sh",
                     content.data["work_seconds"] or DEFAULT_WORK_SECONDS,
@@ -90,7 +90,7 @@ class TerminalTasks(TaskType):
         # Whatever the work left at these paths could pass for a test or a reward.
         if not _as_root(sandbox, f"rm -rf /tests {REWARDS} && mkdir -p -m 777 {REWARDS}"):
             return Outcome(problems=["The work left the container unable to take the tests."])
-        _place(bench.mirror, sandbox, content.tests_tree, "/tests")
+        place_tree(bench.mirror, sandbox, content.tests_tree, "/tests")
         data = content.data
         command = Command(
             "/tests/test.sh", content.recipe.timeout_seconds, env=data["test_env"], user=data["test_user"]
@@ -191,7 +191,8 @@ def _as_root(sandbox: Sandbox, script: str) -> bool:
     return sandbox.exec(Command(script, 120, cwd="/", user="root"), lambda data: None).code == 0
 
 
-def _place(mirror: Mirror, sandbox: Sandbox, tree: str, folder: str) -> None:
+def place_tree(mirror: Mirror, sandbox: Sandbox, tree: str, folder: str) -> None:
+    """Put a tree at an absolute path outside the working folder."""
     _as_root(sandbox, f"mkdir -p {folder}")
     with tempfile.TemporaryFile() as tar:
         mirror.write_tar(mirror.entries(tree), tar)

@@ -26,10 +26,9 @@ def text_blocks(text: str) -> list[dict[str, Any]]:
     return [{"type": "text", "text": text, "detail": None}]
 
 
-def success(text: str, metadata: dict[str, Any], reward: float | None = None) -> dict[str, Any]:
-    """A reward ends the episode."""
+def success(text: str, metadata: dict[str, Any], reward: float | None = None, finished: bool = False) -> dict[str, Any]:
     output = {"blocks": text_blocks(text), "metadata": metadata, "reward": reward}
-    return {"ok": True, "output": output | {"finished": reward is not None}}
+    return {"ok": True, "output": output | {"finished": finished}}
 
 
 def refusal(reason: str, message: str) -> dict[str, Any]:

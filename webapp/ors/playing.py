@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from evaluations.models import Run, Submission
 from evaluations.models.assistants import Call, Episode, Session
 from evaluations.ors_tools import SUBMIT, TOOLS, tool_list
-from evaluations.services import sessions
+from evaluations.services import chains, sessions
 from evaluations.services.prompts import episode_prompt
 from evaluations.verdicts import Verdict
 from webapp.ors import events
@@ -127,6 +127,8 @@ def _ending(call: Call) -> Iterable[bytes] | None:
 
 
 def _reward(submission: Submission) -> Iterable[bytes] | None:
+    if submission.user and chains.is_sealed(submission.user, submission):
+        return events.result_events(events.success(chains.SEALED, {"submission": submission.pk}, finished=True))
     run = submission.run
     if run is None or run.is_open:
         return None
@@ -136,7 +138,7 @@ def _reward(submission: Submission) -> Iterable[bytes] | None:
     verdict = Verdict(submission.verdict)
     metadata = {"verdict": verdict, "submission": submission.pk, "counted": submission.counted}
     reward = 1.0 if verdict == Verdict.RESOLVED else 0.0
-    return events.result_events(events.success(f"{verdict.label}. {run.reason}", metadata, reward))
+    return events.result_events(events.success(f"{verdict.label}. {run.reason}", metadata, reward, finished=True))
 
 
 def _refuse(reason: str, message: str) -> StreamingHttpResponse:

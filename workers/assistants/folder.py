@@ -5,27 +5,35 @@ The sandbox's own git repository is never trusted: the work may have committed, 
 
 import tarfile
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from shlex import quote
 from typing import IO
 
 from evaluations.errors import LimitError
 from evaluations.limits import MB, check_size, limits, setting_name
 from evaluations.sandbox import Command, Sandbox
 from evaluations.trees.git import run_git
-from evaluations.trees.mirror import LINK, REGULAR, Entry, Mirror, plain_mode
+from evaluations.trees.mirror import EXECUTABLE, LINK, REGULAR, Entry, Mirror
 from evaluations.trees.paths import decode_path, encode_path, path_problem
 
 LITTER = ["__pycache__/", "*.py[co]", ".*_cache/", "*.egg-info/", "node_modules/", ".venv/", ".coverage"]
 READ_SECONDS = 600
+# `find` gives 1 and `xargs` 123 when a background process changes a file under them.
+GOOD_ENOUGH = (0, 1, 123)
 
 
 class Unreadable(LimitError):
     """The work left the sandbox in no state to be read."""
 
+    def __str__(self) -> str:
+        return "The sandbox's working folder could not be read."
+
 
 class WatchedFolder:
     """Make it before the work starts, so that what installing changed or added is no part of the work."""
+
+    _user = ""
 
     def __init__(self, sandbox: Sandbox, mirror: Mirror, start_tree: str, ignore: Sequence[str] = ()) -> None:
         self._sandbox = sandbox
@@ -33,9 +41,11 @@ class WatchedFolder:
         self._start_tree = start_tree
         self._ignore = [*LITTER, *ignore]
         self._tracked = mirror.entries(start_tree).keys()
-        self._sizes: dict[str, int] | None = None
+        self._sizes: dict[str, int] = {}
+        self._watching = False
         self._present = self._list()
         self._before = self._read(self._present & self._tracked)
+        self._watching = True
 
     def tree(self) -> str:
         """The start tree with the work's changes. Raises `LimitError` if they cannot be a patch."""
@@ -61,29 +71,31 @@ class WatchedFolder:
             return {path for path in paths if path and not path_problem(path)}
 
     def _read(self, paths: Collection[str]) -> dict[str, Entry]:
-        entries: dict[str, Entry] = {}
-        sizes, grown = {}, 0
+        if not paths:
+            return {}
         names = b"".join(b"./%s\0" % encode_path(path) for path in paths)
-        if names:
-            with (
-                self._output("TAR_OPTIONS=--no-unquote xargs -0 tar -cf -", names) as stream,
-                tarfile.open(fileobj=stream, mode="r:", ignore_zeros=True, encoding="utf-8") as archive,
-            ):
-                for member in archive:
-                    if (path := member.name.removeprefix("./")) not in paths:
-                        continue
-                    sizes[path] = member.size
-                    if self._sizes is not None:
-                        grown += max(0, member.size - self._sizes.get(path, 0))
-                        check_size("What the work added", grown, "patch_mb")
-                    if member.issym():
-                        entries[path] = Entry(LINK, self._mirror.write_blob(encode_path(member.linkname)))
-                    elif content := archive.extractfile(member):
-                        mode = plain_mode(member.mode | REGULAR & ~0o777)
-                        entries[path] = Entry(mode, self._mirror.write_blob(content.read()))
-        if self._sizes is None:
-            self._sizes = sizes
-        return entries
+        with self._output("TAR_OPTIONS=--no-unquote xargs -0 tar -cf -", names) as stream:
+            try:
+                with tarfile.open(fileobj=stream, mode="r:", ignore_zeros=True, encoding="utf-8") as archive:
+                    return dict(self._entries(archive, paths))
+            except (tarfile.TarError, KeyError) as error:
+                raise Unreadable from error
+
+    def _entries(self, archive: tarfile.TarFile, paths: Collection[str]) -> Iterator[tuple[str, Entry]]:
+        grown = 0
+        for member in archive:
+            if (path := member.name.removeprefix("./")) not in paths:
+                continue
+            if self._watching:
+                grown += max(0, member.size - self._sizes.get(path, 0))
+                check_size("What the work added", grown, "patch_mb")
+            else:
+                self._sizes[path] = member.size
+            if member.issym():
+                yield path, Entry(LINK, self._mirror.write_blob(encode_path(member.linkname)))
+            elif content := archive.extractfile(member):
+                mode = EXECUTABLE if member.mode & 0o100 else REGULAR
+                yield path, Entry(mode, self._mirror.write_blob(content.read()))
 
     def _not_ignored(self, paths: set[str], present: set[str]) -> set[str]:
         """Drop what the folder's .gitignore files leave out, as `git add` would."""
@@ -110,23 +122,19 @@ class WatchedFolder:
 
     def _output(self, script: str, stdin: bytes = b"") -> IO[bytes]:
         output = tempfile.TemporaryFile()  # noqa: SIM115
-        ended = self._sandbox.exec(
-            Command(f'cd "$FOLDER" && {script} 2>/dev/null', READ_SECONDS, "/", self._env, stdin),
-            output.write,
-        )
-        if ended.code or ended.limit:
+        script = f"cd {quote(self._sandbox.folder)} || exit 2; {script} 2>/dev/null"
+        ended = self._sandbox.exec(Command(script, READ_SECONDS, "/", stdin=stdin, user=self._user), output.write)
+        if ended.code not in GOOD_ENOUGH or ended.limit:
             output.close()
-            raise Unreadable("The working folder could not be read when the work ended.")
+            raise Unreadable
         output.seek(0)
         return output
-
-    @property
-    def _env(self) -> dict[str, str]:
-        return {"FOLDER": self._sandbox.folder}
 
 
 class WatchedImageFolder(WatchedFolder):
     """For a terminal task, whose image's files are in no tree: any that changed appear whole."""
+
+    _user = "root"
 
     def __init__(self, sandbox: Sandbox, mirror: Mirror, start_tree: str, ignore: Sequence[str] = ()) -> None:
         super().__init__(sandbox, mirror, start_tree, ignore)

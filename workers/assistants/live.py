@@ -14,9 +14,9 @@ from evaluations.models import Benchmark, Validation
 from evaluations.models.assistants import Episode
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
 from evaluations.services import episodes, solutions, stores, validating
-from evaluations.services.prompts import FUNCTION_FOLDER
+from evaluations.services.prompts import FUNCTION_FOLDER, STATIC_FOLDER
 from evaluations.services.sessions import NEEDS_DOCKER
-from evaluations.task_types.terminal import TERMINAL
+from evaluations.task_types.terminal import TERMINAL, place_tree
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.trees.paths import encode_path
 from evaluations.verdicts import Outcome
@@ -101,6 +101,8 @@ class Live:
                     encode_path(path) + b"\0" for path in self.bench.mirror.entries(self.start_tree)
                 )
                 self.bench.run(self.sandbox, "Prepare the folder", Command(ONE_COMMIT, 600, stdin=paths))
+            if static := self.content.trees.get("assets"):
+                place_tree(self.bench.mirror, self.sandbox, static, STATIC_FOLDER)
             watched = WatchedImageFolder if self.in_place else WatchedFolder
             self._folder = watched(self.sandbox, self.bench.mirror, self.start_tree, ignore)
             self._started = time.monotonic()
