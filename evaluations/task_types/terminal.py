@@ -7,6 +7,7 @@ import math
 import posixpath
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evaluations.errors import LimitError, PlatformError
@@ -18,6 +19,7 @@ from evaluations.task_types.base import Bench, Content, Importing, Reference, Ta
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, TestStatus, Verdict
 
 if TYPE_CHECKING:
+    from evaluations.recipes.config import Config
     from evaluations.trees.mirror import Mirror
 
 REWARDS = "/logs/verifier"
@@ -36,16 +38,20 @@ class TerminalTasks(TaskType):
         from evaluations.trees.mirror import EMPTY_TREE
 
         tree = {name: importing.mirror.make_tree(files) for name, files in record.files.items()}
-        return Content(
+        content = Content(
             start_tree=tree["given"],
             prompt=record.prompt,
             recipe=Recipe(**record.recipe | {"folder": record.recipe.get("folder", "")}),
             gold_tree=tree["gold"] if "solve.sh" in record.files["gold"] else "",
             tests_tree=tree["tests"],
-            data=record.data
-            | {"network": record.data["wants_network"] and importing.config.terminal_network},
+            data=record.data,
             trees={"context": tree["context"]} if tree["context"] != EMPTY_TREE else {},
         )
+        return self.reconfigure(importing.mirror, content, importing.config)
+
+    def reconfigure(self, mirror: Mirror, content: Content, config: Config) -> Content:
+        network = content.data["wants_network"] and config.terminal_network
+        return replace(content, data=content.data | {"network": network})
 
     def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
         from evaluations.trees.mirror import EMPTY_TREE
@@ -115,7 +121,7 @@ class TerminalTasks(TaskType):
         offline = content.data["wants_network"] and not content.data["network"]
         hint = (
             " The task declares a network and ran without one: set terminal_network = true in benchmark.toml"
-            " and import it again to allow one."
+            " to allow one."
             if offline
             else ""
         )

@@ -6,7 +6,14 @@ from workers.assistants.folder import WatchedFolder
 
 pytestmark = pytest.mark.docker
 
-FILES = {".gitignore": "*.log\n", "kept.log": "1", "lock": "1", "old.py": "old", "run.sh": "true", "was/a": "a"}
+FILES = {
+    ".gitignore": "*.log\n",
+    "kept.log": "1",
+    "lock": "1",
+    "old.py": "old",
+    "run.sh": "true",
+    "was/a": "a",
+}
 
 
 def test_the_work_is_read_exactly_and_nothing_else_is(docker_rig, monkeypatch):

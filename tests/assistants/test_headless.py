@@ -22,12 +22,16 @@ def task(transactional_db, shop):
 
 
 def everything_stored():
-    rows = [row for model in apps.get_app_config("evaluations").get_models() for row in model.objects.values()]
+    rows = [
+        row for model in apps.get_app_config("evaluations").get_models() for row in model.objects.values()
+    ]
     values = (value for row in rows for value in row.values())
     return b"\n".join(bytes(v) if isinstance(v, bytes | memoryview) else str(v).encode() for v in values)
 
 
-def test_mini_swe_agent_solves_a_task_and_reaches_the_leaderboard(task, model_server, start_launch, admin_client):
+def test_mini_swe_agent_solves_a_task_and_reaches_the_leaderboard(
+    task, model_server, start_launch, admin_client
+):
     model_server.script = script_for("mini-swe-agent", FIX_COMMAND)
     launch = finished(start_launch([task], "mini-swe-agent", prices=PRICES))
     submission = Submission.objects.get()
@@ -74,7 +78,11 @@ def test_a_failing_service_is_an_error_and_resuming_pays_only_for_the_rest(task,
     assert "answered 503: Overloaded." in Submission.objects.get(verdict="error").run.reason
 
     launch = finished(launches.resume(launch))
-    assert (launch.state, list(verdicts.all()), len(model_server.requests)) == ("finished", ["resolved", "empty"], 3)
+    assert (launch.state, list(verdicts.all()), len(model_server.requests)) == (
+        "finished",
+        ["resolved", "empty"],
+        3,
+    )
 
 
 def test_work_done_by_the_time_cap_is_graded(task, model_server, start_launch):
@@ -95,13 +103,18 @@ def test_cancelling_ends_the_attempt_and_counts_nothing(task, model_server, star
     assert not Submission.objects.exists()
 
 
-def test_a_chain_builds_on_its_own_work_until_the_budget_is_spent(transactional_db, model_server, start_launch):
+def test_a_chain_builds_on_its_own_work_until_the_budget_is_spent(
+    transactional_db, model_server, start_launch
+):
     records = [record for record in sample_tasks() if record.task_type == "iterative"]
     tasks = importing.import_records("chain", records)
     model_server.script = [Turn("echo step >> steps.txt")]
     chosen = launches.choose_tasks(tasks[0].benchmark, [tasks[2].key])
     launch = finished(start_launch(chosen, prices=PRICES, budget_usd=0.02))
-    assert (launch.state, launch.reason) == (Launch.State.STOPPED, "The budget of $0.02 is spent. Raise it to go on.")
+    assert (launch.state, launch.reason) == (
+        Launch.State.STOPPED,
+        "The budget of $0.02 is spent. Raise it to go on.",
+    )
     first, second = Submission.objects.order_by("pk")
     assert second.parent == first
     assert stores.open_mirror(second.version).read_file(second.solution_tree, "steps.txt") == b"step\nstep\n"

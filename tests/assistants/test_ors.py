@@ -26,7 +26,7 @@ def result_of(chunks):
     return json.loads("".join(data for name, data in read_events(chunks) if name in ("chunk", "end")))
 
 
-@given(st.text(" \n\r\t\\\"é\u2028\0a", min_size=1, max_size=9), st.integers(0, 9000))
+@given(st.text(' \n\r\t\\"é\u2028\0a', min_size=1, max_size=9), st.integers(0, 9000))
 def test_any_text_survives_being_cut_into_events(unit, times):
     result = events.success(unit * times, {})
     assert result_of(events.result_events(result)) == result
@@ -45,14 +45,19 @@ def send(client, shop_tasks, django_user_model):
         return client.post(path, body, "application/json", headers=headers)
 
     send.user = user
-    send.create = lambda **options: send("/create", {"env_name": "shop", "split": "test", "index": 0}, **options)
+    send.create = lambda **options: send(
+        "/create", {"env_name": "shop", "split": "test", "index": 0}, **options
+    )
     return send
 
 
 def test_listing_starts_nothing_and_shows_no_test(send, shop_tasks):
     assert read_events(send("/create_session", {}))[1] == ("end", "")
     listed = send("/task_range", {"split": "test", "start": -1}, **{"X-Deployment": "team/SHOP"}).json()
-    assert listed == {"env_name": "shop", "tasks": [{"id": shop_tasks["edit"].pk, "key": "shop-1", "task_type": "edit"}]}
+    assert listed == {
+        "env_name": "shop",
+        "tasks": [{"id": shop_tasks["edit"].pk, "key": "shop-1", "task_type": "edit"}],
+    }
     assert send("/shop/num_tasks", {"split": "test"}).json() == {"num_tasks": 2}
     assert not Run.objects.exists()
 

@@ -77,7 +77,10 @@ def test_function_episodes_are_rewarded_by_their_verdict(connect, shop, function
 
     assert [(each.reward, each.finished) for each in (wrong, right)] == [(0.0, True), (1.0, True)]
     rows = Submission.objects.order_by("pk").values_list("tool__name", "verdict", "counted", "source")
-    assert list(rows) == [("Trainee", "unresolved", True, "produced"), ("Trainee", "resolved", False, "produced")]
+    assert list(rows) == [
+        ("Trainee", "unresolved", True, "produced"),
+        ("Trainee", "resolved", False, "produced"),
+    ]
 
 
 def test_a_repository_episode_from_prompt_to_reward(connect, shop):
@@ -93,7 +96,10 @@ def test_a_repository_episode_from_prompt_to_reward(connect, shop):
         assert len(BLANK_TEXT) > 100_000
         assert text(call("bash", {"command": BLANKS})) == BLANK_TEXT
         assert text(call("bash", {"command": "sleep 500 & echo no >&2; exit 3"})) == "no\n\n[Exit code 3]"
-        assert text(call("view", {"path": "shop/prices.py", "view_range": [3, -1]})) == "     3\t    return amount\n"
+        assert (
+            text(call("view", {"path": "shop/prices.py", "view_range": [3, -1]}))
+            == "     3\t    return amount\n"
+        )
         assert "./shop/prices.py" in text(call("view", {"path": "."}))
         edit = {"path": "shop/prices.py", "old_str": "amount", "new_str": "x"}
         assert "occurs 2 times" in text(call("str_replace", edit))
@@ -109,5 +115,7 @@ def test_a_repository_episode_from_prompt_to_reward(connect, shop):
 
     with environment.session(task=tasks[1]) as session:
         session.call_tool("bash", {"command": "true"})
-    abandoned = wait_until(lambda: Submission.objects.filter(task__task_type="edit").exclude(verdict="").first())
+    abandoned = wait_until(
+        lambda: Submission.objects.filter(task__task_type="edit").exclude(verdict="").first()
+    )
     assert (abandoned.verdict, abandoned.counted) == ("empty", True)

@@ -49,7 +49,11 @@ def test_a_task_that_cannot_tell_right_from_wrong_is_quarantined(db, load, chang
 
 @pytest.mark.parametrize(
     ("settings", "config", "network"),
-    [("", "", False), ("", "terminal_network = true", True), (TOTAL["task.toml"], "terminal_network = true", False)],
+    [
+        ("", "", False),
+        ("", "terminal_network = true", True),
+        (TOTAL["task.toml"], "terminal_network = true", False),
+    ],
 )
 def test_a_network_needs_both_the_task_and_the_maintainer(db, load, settings, config, network):
     task = load(TOTAL | {"task.toml": settings}, config_text=config)
@@ -63,6 +67,10 @@ def test_an_assistant_is_graded_in_place_and_cannot_plant_a_reward(worker, load,
     ]
     finished(start_launch([load(ACCOUNT)], attempts=2, concurrency=1))
     whole, half = Submission.objects.order_by("pk")
-    assert (whole.verdict, whole.metrics["rewards"], whole.run.kind) == ("resolved", {"reward": 1.0}, "assistant")
+    assert (whole.verdict, whole.metrics["rewards"], whole.run.kind) == (
+        "resolved",
+        {"reward": 1.0},
+        "assistant",
+    )
     assert (half.verdict, half.metrics["rewards"]) == ("unresolved", {"reward": 0.5})
     assert b"notes.txt" in assets.read_bytes(half.patch)

@@ -26,7 +26,9 @@ def text_blocks(text: str) -> list[dict[str, Any]]:
     return [{"type": "text", "text": text, "detail": None}]
 
 
-def success(text: str, metadata: dict[str, Any], reward: float | None = None, finished: bool = False) -> dict[str, Any]:
+def success(
+    text: str, metadata: dict[str, Any], reward: float | None = None, finished: bool = False
+) -> dict[str, Any]:
     output = {"blocks": text_blocks(text), "metadata": metadata, "reward": reward}
     return {"ok": True, "output": output | {"finished": finished}}
 

@@ -128,7 +128,9 @@ def _ending(call: Call) -> Iterable[bytes] | None:
 
 def _reward(submission: Submission) -> Iterable[bytes] | None:
     if submission.user and chains.is_sealed(submission.user, submission):
-        return events.result_events(events.success(chains.SEALED, {"submission": submission.pk}, finished=True))
+        return events.result_events(
+            events.success(chains.SEALED, {"submission": submission.pk}, finished=True)
+        )
     run = submission.run
     if run is None or run.is_open:
         return None
@@ -138,7 +140,9 @@ def _reward(submission: Submission) -> Iterable[bytes] | None:
     verdict = Verdict(submission.verdict)
     metadata = {"verdict": verdict, "submission": submission.pk, "counted": submission.counted}
     reward = 1.0 if verdict == Verdict.RESOLVED else 0.0
-    return events.result_events(events.success(f"{verdict.label}. {run.reason}", metadata, reward, finished=True))
+    return events.result_events(
+        events.success(f"{verdict.label}. {run.reason}", metadata, reward, finished=True)
+    )
 
 
 def _refuse(reason: str, message: str) -> StreamingHttpResponse:

@@ -123,7 +123,9 @@ class WatchedFolder:
     def _output(self, script: str, stdin: bytes = b"") -> IO[bytes]:
         output = tempfile.TemporaryFile()  # noqa: SIM115
         script = f"cd {quote(self._sandbox.folder)} || exit 2; {script} 2>/dev/null"
-        ended = self._sandbox.exec(Command(script, READ_SECONDS, "/", stdin=stdin, user=self._user), output.write)
+        ended = self._sandbox.exec(
+            Command(script, READ_SECONDS, "/", stdin=stdin, user=self._user), output.write
+        )
         if ended.code not in GOOD_ENOUGH or ended.limit:
             output.close()
             raise Unreadable

@@ -24,8 +24,11 @@ MAX_CONNECTIONS = 32
 def tunnel(backend: Any, sandbox: Any, serve: Callable[[socket.socket], None]) -> Iterator[int]:
     """Yield a port on the container's loopback. `serve` gets each connection to it, in a thread."""
     api = backend.client.api
+    # Under another name, so that it outlives an assistant's `pkill python`.
+    link = f"{sandbox.scratch}/relay"
+    command = ["sh", "-c", f'ln -s {PYTHON} {link} && exec {link} -I -c "$0"', FORWARDER]
     try:
-        created = api.exec_create(sandbox.container_id, [PYTHON, "-I", "-c", FORWARDER], stdin=True)
+        created = api.exec_create(sandbox.container_id, command, stdin=True)
         stream = api.exec_start(created["Id"], socket=True)
     except (DockerException, OSError) as error:
         raise PlatformError(f"The relay to the model could not be started: {error}") from error
