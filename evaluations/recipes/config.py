@@ -1,5 +1,6 @@
 """Reading benchmark.toml."""
 
+import os
 import re
 import tomllib
 from dataclasses import dataclass, field
@@ -55,6 +56,10 @@ class Config:
             if name.lower() == wanted.rpartition("/")[2] or name.lower().rpartition("/")[2] == wanted
         ]
         return self.repos[same[0]] if len(same) == 1 else RepoConfig()
+
+    def dockerfile_beside(self, value: str) -> Path | None:
+        """The file on this host that a `dockerfile` key names, if it names one."""
+        return self.folder / value if self.folder and os.path.isfile(self.folder / value) else None
 
     def url(self, repo: str) -> str:
         """The git URL or path at which a repository is read."""

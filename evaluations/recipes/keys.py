@@ -44,12 +44,14 @@ def table(
 def text(value: Any, where: str) -> str:
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise _wrong(where, "text in quotes, and not blank", value)
+    if "\xa0" in value.strip():
+        raise InputError(f"{where} holds a no-break space, as pasted text can. Type a plain space there.")
     return value.strip()
 
 
 def texts(value: Any, where: str) -> list[str]:
     """A list of strings. One string stands for a list of one."""
-    if isinstance(value, str):
+    if isinstance(value, str | float):
         return [text(value, where)]
     if not isinstance(value, list):
         raise _wrong(where, 'a list such as ["one", "two"]', value)

@@ -178,8 +178,8 @@ def _dockerfile(value: str, config: Config, project: Project) -> str:
     """The key holds a Dockerfile's text, or its path beside the config or in the repository."""
     if not value or re.search(r"^\s*FROM\s", value, re.MULTILINE | re.IGNORECASE):
         return value
-    if config.folder and (config.folder / value).is_file():
-        return decode_text((config.folder / value).read_bytes(), value)
+    if path := config.dockerfile_beside(value):
+        return decode_text(path.read_bytes(), value)
     if text := project.text(posixpath.normpath(value)):
         return text
     raise InputError(f"{config.name}: the dockerfile {value!r} is neither beside it nor in the repository.")

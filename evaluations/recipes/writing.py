@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from evaluations.recipes.recipe import Recipe
+
 LINE_CHARS = 100
 
 
@@ -35,3 +37,15 @@ def repo_table(repo: str, keys: Mapping[str, Any]) -> str:
         + "".join(f"{key} = {_value(value)}\n" for key, value in table.items() if key != "overrides")
         for heading, table in tables
     )
+
+
+def recipe_keys(recipe: Recipe) -> dict[str, Any]:
+    """The keys that would pin a recipe as it is, to be corrected. Of several suites, the first."""
+    keys: dict[str, Any] = {"workdir": recipe.workdir if recipe.workdir != "." else "", "env": recipe.env}
+    keys = {key: value for key, value in keys.items() if value} | {"install": recipe.install}
+    for suite in recipe.suites[:1]:
+        if suite.workdir == recipe.workdir:
+            keys |= {"build": suite.build, "test": suite.test} | (
+                {"reports": suite.reports} if suite.reports else {}
+            )
+    return keys

@@ -1,6 +1,5 @@
 """Reading results from a report file or a log, whatever wrote it."""
 
-import re
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -67,7 +66,7 @@ def read_report(name: str, stream: IO[bytes], root: str = "") -> Report:
     if not report.runner:
         if not start:
             raise InputError(f"{name} is empty.")
-        if re.match(r"\x1f.\x08|PK\x03\x04", start):
+        if head.startswith((b"\x1f\x8b", b"PK\x03\x04")):
             raise InputError(f"{name} is compressed. Unpack it first.")
         known = [kind.NAME for kind in REPORT_FILES.values()] + [runner.NAME for runner in RUNNERS.values()]
         raise InputError(f"{name} holds no test results of a known kind: {', '.join(known)}.")

@@ -9,7 +9,7 @@ from evaluations.reports.report import Report, Session
 from evaluations.verdicts import TestStatus
 
 NAME = "Jest JSON"
-SIGN = re.compile(r'\{\s*"(?:num[A-Z]\w+|testResults|success)"\s*:')
+SIGN = re.compile(r'\{.*?"(?:testResults|num[A-Z]\w{1,30}Tests)"\s*:', re.DOTALL)
 
 _STATUSES = {"passed": TestStatus.PASSED, "failed": TestStatus.FAILED}
 

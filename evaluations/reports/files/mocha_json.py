@@ -8,7 +8,7 @@ from evaluations.reports.report import Report
 from evaluations.verdicts import TestStatus
 
 NAME = "Mocha JSON"
-SIGN = re.compile(r'\{\s*"stats"\s*:')
+SIGN = re.compile(r'\{.*?"(?:stats|fullTitle)"\s*:', re.DOTALL)
 
 _LISTS = {"passes": TestStatus.PASSED, "pending": TestStatus.SKIPPED, "failures": TestStatus.FAILED}
 

@@ -15,7 +15,7 @@ STATUSES = {"pass": TestStatus.PASSED, "fail": TestStatus.FAILED, "skip": TestSt
 
 _ENDED = re.compile(_PACKAGE)
 _ACTIVE = re.compile(r"=== (RUN|CONT|NAME|PAUSE) +(\S+)$")
-_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+ ?s(?:econds)?\)$")
+RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+ ?s(?:econds)?\)$")
 
 
 def _package(name: str, tests: Session, started: set[str], outcome: str) -> Session:
@@ -37,6 +37,8 @@ def read(lines: Lines) -> Iterator[Session]:
     started: set[str] = set()
     active = verdict = ""
     for number, line in lines:
+        if line.startswith('{"'):
+            continue  # An event of `go test -json`, which quotes lines like ours.
         if ended := _ENDED.match(line):
             tests.reach(number)
             session = _package(ended[2], tests, started, ended[1])
@@ -47,7 +49,7 @@ def read(lines: Lines) -> Iterator[Session]:
             active = event[2]
             started |= {active} if event[1] == "RUN" else set()
             tests.reach(number)
-        elif result := _RESULT.search(line):
+        elif result := RESULT.search(line):
             name, status = result[2], STATUSES[result[1].lower()]
             # What a test logs is indented further than any result of that name could be.
             in_place = indent_of(line) <= 4 * name.count("/")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from evaluations.reports.lines import Lines
 from evaluations.reports.report import FAILING, Session
-from evaluations.reports.runners.go import STATUSES
+from evaluations.reports.runners.go import RESULT, STATUSES
 from evaluations.verdicts import TestStatus
 
 NAME = "go test -json"
@@ -15,7 +15,7 @@ SIGN = re.compile(r'\n\{ ?"(?:Time|Action|ImportPath)": ?"')
 
 def read(lines: Lines) -> Iterator[Session]:
     session = Session()
-    running: set[str] = set()
+    running: dict[str, TestStatus] = {}  # With the status that each gets if no event ends it.
     open_packages: set[str] = set()
     failing_packages: set[str] = set()
     for number, line in lines:
@@ -29,13 +29,17 @@ def read(lines: Lines) -> Iterator[Session]:
         session.reach(number)
         test = "::".join(filter(None, (package, name))).encode(errors="replace").decode()
         if action == "output":
-            session.explain(test, str(event.get("Output", "")).rstrip())
+            output = str(event.get("Output", "")).rstrip()
+            session.explain(test, output)
+            # Before Go 1.20, a result that follows output with no newline gets no event of its own.
+            if test in running and (glued := RESULT.search(output)) and glued[2] == name:
+                running[test] = STATUSES[glued[1].lower()]
         elif action in ("run", "start"):
-            running |= {test} if name else set()
+            running |= {test: TestStatus.ERROR} if name else {}
             open_packages |= {package} if package else set()
         elif action in STATUSES and name:
-            running.discard(test)
-            session.add(test, STATUSES[action])
+            if running.pop(test, None) or action == "fail":  # Anything else was printed by a test.
+                session.add(test, STATUSES[action])
             failing_packages |= {package} if action == "fail" else set()
         elif action in STATUSES:
             open_packages.discard(package)
@@ -43,7 +47,7 @@ def read(lines: Lines) -> Iterator[Session]:
                 session.add(package, TestStatus.ERROR)
         if action in STATUSES and session.tests.get(test) not in FAILING:
             session.messages.pop(test, None)
-    for test in sorted(running):  # A panic or a timeout ended it.
-        session.add(test, TestStatus.ERROR)
+    for test, status in running.items():
+        session.add(test, status)
     session.finished = bool(session.first_line) and not open_packages
     yield session

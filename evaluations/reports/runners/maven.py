@@ -54,7 +54,7 @@ class _Run:
         if failed is not None and len(failures) > failed:
             failures = list(dict(failures).items()) if failed else []
         if failed is not None and len(failures) != failed and self.summary:
-            whole = {".".join(test.split(".")[-2:]): test for test, _ in failures}
+            whole = {".".join(re.split(r"[(\[{]", test)[0].split(".")[-2:]): test for test, _ in failures}
             failures = [(whole.get(test, test), status) for test, status, _ in self.summary]
             for (test, _), (_, _, text) in zip(failures, self.summary, strict=True):
                 self.session.explain(test, text)

@@ -66,11 +66,11 @@ class _Run:
         marked = _PROGRESS.search(line)
         line = line[: marked.start()].rstrip() if marked else line
         if match := _WORKER_RESULT.fullmatch(line):
-            self.progress.append((_split(match[2])[0], _STATUSES[match[1]]))
+            self.progress.append((_split(match[2], alone=True)[0], _STATUSES[match[1]]))
         elif _STARTED.match(line) and not _SUMMARY.match(line):
             self.settle()
             result = _RESULT.search(line)
-            self.waiting, printed = _split(line[: result.start()] if result else line)
+            self.waiting, printed = _split(line[: result.start()] if result else line, alone=bool(marked))
             self.guess = _STATUSES[result[1].upper()] if result else None
             if result and (marked or (not printed and self.guess != TestStatus.PASSED)):
                 self.settle()
@@ -89,7 +89,7 @@ class _Run:
         elif (match := _SUMMARY.fullmatch(line)) and (
             match[1] == "ERROR" or "::" in line or match[1] == "FAILED"
         ):
-            test, message = _split(match[2])
+            test, message = _split(match[2], alone=match[1] == "PASSED")
             self.summary.append((test, _STATUSES[match[1]], message.removeprefix("- ")))
 
     def session(self) -> Session:
@@ -109,9 +109,14 @@ class _Run:
         return session
 
 
-def _split(text: str) -> tuple[str, str]:
-    """An id, and what follows it. Spaces count as part of the id only in its path and parameters."""
+def _split(text: str, alone: bool = False) -> tuple[str, str]:
+    """An id, and what follows it. Spaces count as part of the id only in its path and parameters.
+
+    `alone` says that nothing but pytest's own notes can follow it.
+    """
     start = max(text.partition(" - ")[0].find("::"), 0)
+    if alone and "[" in text and text.endswith("]"):
+        return text, ""
     space, bracket = text.find(" ", start), text.find("[", start)
     if space < 0:
         return text, ""
@@ -119,7 +124,9 @@ def _split(text: str) -> tuple[str, str]:
         return text[:space], text[space + 1 :]
     ends = [match.end() for match in re.finditer(r"\](?= |$)", text[:2000])]
     balanced = [end for end in ends[:50] if text.count("[", 0, end) == text.count("]", 0, end)]
-    clear = [end for end in balanced or ends if text[end : end + 3] in ("", " - ", " <-")]
+    # Parameters may hold stray brackets, and so may a message or printed text after them.
+    fitting = [*balanced[:1], *(end for end in ends if end not in balanced)]
+    clear = [end for end in fitting if text[end : end + 3] in ("", " - ", " <-")]
     end = (clear or balanced or ends or [len(text)])[0]
     return text[:end], text[end + 1 :]
 

@@ -1,0 +1,61 @@
+"""The task health page."""
+
+from collections import Counter
+from collections.abc import Iterable
+from statistics import median_low
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from evaluations.models import Benchmark, Role
+from evaluations.services import health, recipes
+from evaluations.wording import count
+from webapp.access import Request, allow
+
+PAGE_SIZE = 100
+FILTERS = {
+    "ready": "Ready",
+    "quarantined": "Quarantined",
+    "pending": "Not validated",
+    "flaky": "Flaky tests",
+    "thin": f"Under {health.FEW_TESTS} tests",
+    "warnings": "Warnings",
+}
+
+
+@allow(Role.MAINTAINER)
+@require_http_methods(["GET", "HEAD", "POST"])
+def task_health(request: Request, benchmark: Benchmark) -> HttpResponse:
+    if request.method == "POST":
+        messages.success(request, f"Validating {count(health.validate_unready(benchmark), 'task')}.")
+        return redirect(request.get_full_path())
+    types = sorted(set(benchmark.tasks.exclude(version=None).values_list("task_type", flat=True)))
+    task_type = request.GET.get("type", "") if request.GET.get("type") in types else ""
+    show = request.GET.get("show", "") if request.GET.get("show") in FILTERS else ""
+    rows = health.health_of(benchmark, task_type)
+    found = Counter(concern for row in rows for concern in row.concerns)
+    shown = [row for row in rows if not show or show in row.concerns]
+    context = {
+        "page": Paginator(shown, PAGE_SIZE).get_page(request.GET.get("page")),
+        "total": len(rows),
+        "found": dict(found),
+        "filters": [(name, label, found[name]) for name, label in FILTERS.items()],
+        "show": show,
+        "types": types,
+        "task_type": task_type,
+        "recipe_types": recipes.recipe_types(),
+        "busy": any(row.validating for row in rows),
+        "unready": any(row.state in ("pending", "quarantined") for row in rows),
+        "median_tests": _median(row.backing[0] for row in rows if row.backing),
+        "median_lines": _median(row.task.gold_lines for row in rows),
+        "median_prompt": _median(row.prompt_chars for row in rows),
+    }
+    return render(request, "recipes/health.html", context)
+
+
+def _median(values: Iterable[int | None]) -> int | None:
+    known = [value for value in values if value is not None]
+    return median_low(known) if known else None

@@ -1,0 +1,35 @@
+"""The job behind "Try it": one gold run and one baseline run under a benchmark.toml that is not saved."""
+
+from evaluations.services import recipes, stores
+from evaluations.verdicts import Outcome
+from evaluations.wording import count
+from workers.bench import WorkerBench
+from workers.claims import Claim
+
+
+def try_recipe(claim: Claim) -> None:
+    run, version = claim.run, claim.run.version
+    assert version
+    task_type, content = version.task.type, recipes.content_under(version, run.payload["config"])
+    if content.recipe != version.content.recipe:
+        # The sample may run outside a container only with its own commands. This is not saved.
+        run.benchmark.bundled = False
+    bench = WorkerBench(claim, stores.open_mirror(version))
+    references = list(dict.fromkeys(task_type.references(content)))
+    fields = bench.run_fields(task_type.sandbox_spec(bench.mirror, content)) if references else {}
+    outcomes: dict[str, list[Outcome]] = {"baseline": []}
+    for reference in references:
+        claim.step_prefix = f"{reference.role.capitalize()}: "
+        tree = task_type.graded_tree(bench.mirror, content, reference.tree)
+        outcome = task_type.execute(bench, content, tree, None)
+        outcomes[reference.role] = [outcome]
+        if reference.role == "gold" and (outcome.limit or outcome.failed_step or not outcome.tests):
+            break
+    findings = task_type.validate(content, outcomes)
+    reason = findings.quarantine or (
+        f"The recipe works: {count(len(findings.required), 'test')} would be required, "
+        f"{len(findings.fail_to_pass):,} of them not passing before the fix."
+    )
+    claim.finish(
+        reason=reason, metrics={"works": not findings.quarantine, "warnings": findings.warnings}, **fields
+    )
