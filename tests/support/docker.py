@@ -1,5 +1,6 @@
 """The engine and the images that .ci/run sets up."""
 
+import socket
 from functools import cache
 
 import pytest
@@ -8,6 +9,7 @@ from tests.support.needs import missing
 
 PYTHON_IMAGE = "goldrun-test/python:1"
 LANGUAGES_IMAGE = "goldrun-test/languages:1"
+SERVICES_IMAGE = "goldrun-test/services:1"
 
 
 @cache
@@ -42,6 +44,20 @@ def docker_image():
 def languages_image():
     """The same with node, npm, g++, make, cmake, a JDK, Maven with JUnit 5, and rustc."""
     return need_image(LANGUAGES_IMAGE)
+
+
+@pytest.fixture(scope="session")
+def services_image():
+    """The first with PostgreSQL and Redis."""
+    return need_image(SERVICES_IMAGE)
+
+
+@pytest.fixture
+def absent_image():
+    """An image whose registry is a port of our own that takes no connections."""
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{deaf.getsockname()[1]}/absent:1"
 
 
 @pytest.fixture(scope="session", autouse=True)

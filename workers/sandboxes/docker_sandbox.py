@@ -48,6 +48,7 @@ class _Process:
 
 class DockerSandbox(ShellSandbox):
     isolated = True
+    root_path = "/"
     scratch = "/tmp/goldrun-scratch"
     state = "/var/lib/goldrun"
 

@@ -26,26 +26,49 @@ _PROSE = re.compile(
 _TOP_PACKAGE = re.compile(r"((src|lib)/)?[^/]+/__init__\.py")
 
 
-def watch_reads(sandbox: ShellSandbox) -> None:
+# These copy inside the kernel, which leaves no access time on some file systems, Docker's among them.
+_COPIERS = ("cat", "cp", "install")
+_READ_FIRST = """#!/bin/sh
+for path; do
+    case $path in -*) continue ;; esac
+    case $path in /*) ;; *) path=./$path ;; esac
+    find -H "$path" -type f -exec head -c 1 {} + >/dev/null 2>&1
+done
+"""
+
+
+def watch_reads(sandbox: ShellSandbox) -> str:
+    """Mark the tree as unread. Returns what an install's commands must begin with."""
+    state = quote(sandbox.state)
     sandbox.check(
         "mark its files as unread",
-        f"cd {quote(sandbox.state)} && echo > canary && touch -t 200101010000 canary && "
-        f"cd {quote(sandbox.folder)} && find . -type f -exec touch -a -t 200101010000 {{}} + && "
-        f"touch -t 200201010000 {quote(sandbox.state)}/unread && touch {quote(sandbox.state)}/began",
+        f"cd {state} && mkdir -p bin && for name in {' '.join(_COPIERS)}; do real=$(command -v $name) && "
+        f"""printf '%sexec "%s" "$@"\\n' {quote(_READ_FIRST)} "$real" > bin/$name; done; """
+        "chmod 755 bin/* && "
+        "echo > canary && touch -t 200101010000 canary && touch -t 200201010000 unread && "
+        f"find {quote(sandbox.folder)} -type f -exec touch -a -t 200101010000 {{}} + && touch began",
     )
+    return f'PATH={state}/bin:"$PATH"; '
 
 
 def files_read(sandbox: ShellSandbox, entries: Mapping[str, Entry]) -> list[str] | None:
-    """The tree's files that were opened or changed since `watch_reads`, or None where that cannot be told."""
-    state, found = quote(sandbox.state), bytearray()
-    script = (
-        f'cat {state}/canary >/dev/null && [ -n "$(find {state}/canary -anewer {state}/unread)" ] && '
-        f"cd {quote(sandbox.folder)} && find . -name .git -prune -o -type f "
-        f"'(' -anewer {state}/unread -o -newer {state}/began ')' -print0"
-    )
-    if sandbox.call(script, found.extend):
+    """The tree's files that were read, copied or changed since `watch_reads`. None if that cannot be told."""
+    state, folder = quote(sandbox.state), quote(sandbox.folder)
+    opened, old, new = bytearray(), bytearray(), bytearray()
+    in_tree = f"cd {folder} && find . -name .git -prune -o -type f"
+    scripts = {
+        f'read -r line < {state}/canary && [ -n "$(find {state}/canary -anewer {state}/unread)" ] && '
+        f"{in_tree} '(' -anewer {state}/unread -o -cnewer {state}/began ')' -print0": opened,
+        f"{in_tree} -size +0 ! -cnewer {state}/began -exec cksum {{}} +": old,
+        f"find {quote(sandbox.root_path)} -xdev -type f -cnewer {state}/began -exec cksum {{}} +": new,
+    }
+    if any(sandbox.call(script, output.extend) for script, output in scripts.items()):
         return None
-    read = [path for path in (name[2:] for name in split_paths(found)) if path in entries]
+    written = {tuple(line.split(b" ")[:2]) for line in bytes(new).splitlines()}
+    for *checksum, name in (line.split(b" ", 2) for line in bytes(old).splitlines()):
+        if tuple(checksum) in written:
+            opened += name + b"\0"
+    read = {path for path in (name[2:] for name in split_paths(opened)) if path in entries}
     return sorted(path for path in read if not _PROSE.fullmatch(posixpath.basename(path)))
 
 

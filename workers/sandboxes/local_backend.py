@@ -13,6 +13,9 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from shlex import quote
+
+from filelock import FileLock
 
 from evaluations.errors import PlatformError, RecipeError
 from evaluations.sandbox import SandboxSpec, Steps
@@ -66,11 +69,21 @@ class LocalBackend(Backend):
             raise PlatformError(f"The local sandbox could not be made: {error}") from error
 
     def prepare_python(self, sandbox: ShellSandbox, installs: bool) -> None:
-        arguments = [sys.executable, "-m", "venv", *([] if installs else ["--without-pip"])]
-        made = subprocess.run([*arguments, str(Path(sandbox.folder).with_name("venv"))], capture_output=True)
-        if made.returncode:
-            detail = (made.stdout + made.stderr).decode(errors="replace").strip()
-            raise RecipeError(f"The local sandbox could not make a virtual environment: {detail}")
+        """pip is lent from one environment for all, since it is slow to install and large to copy."""
+        venv = Path(sandbox.root_path, "venv")
+        site = _make_venv(venv, "--without-pip")
+        if not installs:
+            return
+        lender = self.folder / f"pip-{platform.python_version()}"
+        with FileLock(f"{lender}.lock"):
+            if not (lender / "ready").exists():
+                _make_venv(lender, "--clear")
+                (lender / "ready").touch()
+        lent = lender / site.relative_to(venv)
+        (site / "zz-goldrun-pip.pth").write_text(f"import site; site.addsitedir({str(lent)!a})\n")
+        for name in ("pip", "pip3"):
+            (venv / "bin" / name).write_text(f'#!/bin/sh\nexec {quote(str(venv))}/bin/python -m pip "$@"\n')
+            (venv / "bin" / name).chmod(0o755)
 
     def commit(self, sandbox: ShellSandbox, layer: Layer) -> Layer:
         assert isinstance(sandbox, LocalSandbox)
@@ -119,6 +132,15 @@ class LocalBackend(Backend):
                     _remove(root)
             elif not self.owner.is_alive(root.name.split("-")[2]):
                 _remove(root)
+
+
+def _make_venv(folder: Path, option: str) -> Path:
+    """Returns its site-packages."""
+    made = subprocess.run([sys.executable, "-m", "venv", option, folder], capture_output=True)
+    if made.returncode:
+        detail = (made.stdout + made.stderr).decode(errors="replace").strip()
+        raise RecipeError(f"The local sandbox could not make a virtual environment: {detail}")
+    return next(folder.glob("lib/*/site-packages"))
 
 
 def _copy_layer(place: Path, root: Path) -> None:

@@ -33,6 +33,7 @@ class LocalSandbox(ShellSandbox):
         for part in PARTS:
             (root / part).mkdir(exist_ok=True)
         self.folder, self.scratch, self.state = (str(root / part) for part in PARTS[:3])
+        self.root_path = str(root)
         self._shell = shutil.which("bash") or "/bin/sh"
         self._env = {
             "PATH": f"{root}/venv/bin{os.pathsep}{os.environ.get('PATH', os.defpath)}",

@@ -126,6 +126,8 @@ def main(folder, listing, compiled):
             for copy in installed_copies(site):
                 link(copy, sources)
     # The official Python images come without the standard library's bytecode.
+    if os.path.exists(getattr(compileall, "__cached__", "")) and "library" in compiled:
+        compiled.remove("library")
     places = {"tree": folder, "library": os.path.dirname(os.__file__)}
     compile_bytecode([places[name] for name in compiled])
 

@@ -27,6 +27,7 @@ class ShellSandbox(ABC):
     folder: str
     scratch: str
     state: str  # Goldrun's own files in a snapshot.
+    root_path: str  # Above everything that a snapshot keeps.
     isolated: bool
     spent = False
 
@@ -42,6 +43,11 @@ class ShellSandbox(ABC):
 
     def is_ready(self) -> bool:
         return not self.spent
+
+    @property
+    def products_path(self) -> str:
+        """Lists the files that the snapshot's builds made."""
+        return f"{self.state}/products"
 
     def __enter__(self) -> Self:
         return self
@@ -74,12 +80,14 @@ class ShellSandbox(ABC):
             gone = [_inside(path) for path in delete]
             replaced = [name for name, is_folder in members if not is_folder]
             into = posixpath.normpath(posixpath.join(self.folder, into))
-            parents = {parent for path in gone for parent in _parents(path) if into == self.folder}
+            is_tree = into == self.folder != "/"
+            parents = {parent for path in gone for parent in _parents(path) if is_tree}
             emptied = sorted(parents | {f"{parent}/__pycache__" for parent in parents}, reverse=True)
             # An image may hold a file or a link where the tree has a folder, and tar would write through it.
-            folders = sorted({parent for name, _ in members for parent in _parents(name)})
+            folders = sorted({parent for name, _ in members for parent in _parents(name) if is_tree})
             lines = [
                 f"umask 022; mkdir -p {quote(into)} && cd {quote(into)} || exit",
+                self._unbuild() if is_tree and any(map(_may_be_source, gone)) else "",
                 *_batches("rm -rf {} || exit", map(quote, gone)),
                 *_batches(
                     'for p in {}; do if [ -L "$p" ] || [ -f "$p" ]; then rm -f "$p"; fi; done',
@@ -92,6 +100,11 @@ class ShellSandbox(ABC):
             ]
             archive.seek(0)
             self.check("take the files", "\n".join(lines), archive)
+
+    def _unbuild(self) -> str:
+        """Build tools notice a changed source, but few remove what they made from a deleted one."""
+        products = quote(self.products_path)
+        return f"if [ -s {products} ]; then xargs -0 rm -f < {products}; rm {products}; fi"
 
     def get(self, patterns: Sequence[str], max_bytes: int) -> Iterator[tuple[str, IO[bytes]]]:
         if self.spent:
@@ -144,6 +157,10 @@ def split_paths(listing: bytes | bytearray) -> list[str]:
     return [path.decode("utf-8", "surrogateescape") for path in listing.split(b"\0") if path]
 
 
+def join_paths(paths: Iterable[str]) -> bytes:
+    return b"".join(encode(path) + b"\0" for path in paths)
+
+
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
@@ -177,6 +194,10 @@ def _inside(path: str) -> str:
 def _parents(path: str) -> Iterator[str]:
     while (path := posixpath.dirname(path)) != ".":
         yield path
+
+
+def _may_be_source(path: str) -> bool:
+    return not path.endswith((".md", ".rst"))
 
 
 def _bytecode(paths: Iterable[str]) -> Iterator[str]:

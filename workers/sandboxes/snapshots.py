@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import posixpath
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,9 +19,9 @@ from workers.sandboxes import budget, install_inputs
 from workers.sandboxes.backend import Backend, Base, Layer, Snapshot
 from workers.sandboxes.install_settings import Masked, install_variables, secret_values
 from workers.sandboxes.owners import host_lock
-from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, encode, split_paths
+from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, join_paths, split_paths
 
-FORMAT = 1  # Raise it when a change here should rebuild every snapshot.
+FORMAT = 3  # Raise it when a change here should rebuild every snapshot.
 INSTALL_SECONDS = 60 * 60
 INSTALL_MEMORY_MB = 8192
 QUOTED_BYTES = 600
@@ -39,9 +38,9 @@ echo 'ref: refs/heads/main' > .git/HEAD
 printf '__pycache__/\\n*.egg-info/\\n' > .git/info/exclude
 printf '%s\\n' '[core]' logAllRefUpdates=false trustctime=false checkStat=minimal compression=1 \\
     '[user]' name=Goldrun email=goldrun@localhost > .git/config
-rm -f .git/index
-git update-index --add -z --stdin &&
-    git update-ref HEAD "$(git commit-tree -m Start "$(git write-tree)")" &&
+git update-index --add --remove --replace -z --stdin &&
+    commit=$(git commit-tree -m Start "$(git write-tree)") && git update-ref HEAD "$commit" &&
+    git for-each-ref --format="update %(refname) $commit" | git update-ref --stdin &&
     git prune --expire=now || rm -rf .git
 """
 
@@ -85,13 +84,16 @@ class _Build:
         family = _digest(
             _install_key(self.backend, base, self.spec), manifests if self.recipe.install else {}
         )
+        unbuilt = _digest(_install_key(self.backend, base, self.spec), self.spec.tree, [])
         with host_lock(self.backend.folder, family, self.steps.stop):
             known = self.backend.layers(family)
             install = next(
                 (layer for layer in known if install_inputs.fits(layer.inputs, self.entries)), None
             )
-            install = install or self._install(base, Layer(_digest(family, self.spec.tree), "", family))
+            install = install or self._install(base, Layer(unbuilt, "", family))
             budget.note_use(self.backend, install)
+        if install.key == key:  # It was made from this very tree, and there is nothing to build.
+            return install
         with self._launch(install.reference, installing=False) as sandbox:
             with self.steps.open("Snapshot") as log:
                 listing = self._listing(sandbox)
@@ -138,12 +140,11 @@ class _Build:
                 sandbox.check("make its folder", f"mkdir -p {quote(sandbox.folder)}")
                 self.backend.prepare_python(sandbox, installs=bool(self.recipe.install))
             watched = bool(layer.family and self.recipe.install)
-            if watched:
-                install_inputs.watch_reads(sandbox)
+            prelude = install_inputs.watch_reads(sandbox) if watched else ""
             for script in self.recipe.install:
                 seconds = max(INSTALL_SECONDS, self.recipe.timeout_seconds)
                 command = Command(script, seconds, cwd=self.recipe.workdir, env=variables)
-                ended, tail = self._step(sandbox, "Install", command, secrets)
+                ended, tail = self._step(sandbox, "Install", command, secrets, prelude)
                 if ended.code or ended.limit:
                     raise RecipeError(f"The install command `{script}` {_how(ended)}. It ended with: {tail}")
             if layer.family:
@@ -166,8 +167,11 @@ class _Build:
             # Dated a little in the past, so that whatever is built or put next is newer on any clock.
             self.mirror.write_tar(entries, archive, mtime=int(time.time()) - 5)
             sandbox.unpack(archive, sandbox.folder, gone, fresh=False)
-        paths = io.BytesIO(b"".join(encode(path) + b"\0" for path in self.entries))
-        sandbox.check("make its repository", f"cd {quote(sandbox.folder)} || exit\n{COMMIT_SCRIPT}", paths)
+        enter = f"cd {quote(sandbox.folder)} || exit"
+        # Git touches each object that it finds already stored, which would copy them all into this layer.
+        is_new = sandbox.call(f"{enter}; [ -f .git/index ]", lambda chunk: None)
+        paths = join_paths(self.entries if is_new else [*gone, *entries])
+        sandbox.check("make its repository", enter + COMMIT_SCRIPT, io.BytesIO(paths))
 
     def _settle_python(self, sandbox: ShellSandbox) -> None:
         source = Path(__file__).with_name("settle_python.py").read_bytes()
@@ -177,7 +181,7 @@ class _Build:
         conda = "/opt/*/envs/*/bin/python" if sandbox.isolated else ""
         script = (
             f"code=$(cat); cd /; for python in python {pythons} {conda}; do "
-            f'if command -v "$python" >/dev/null; then "$python" -c "$code" {arguments} || exit; fi; done'
+            f'if command -v "$python" >/dev/null; then "$python" -B -c "$code" {arguments} || exit; fi; done'
         )
         output = bytearray()
         ended = sandbox.exec(Command(script, INSTALL_SECONDS, stdin=source), output.extend, self.steps.stop)
@@ -193,6 +197,9 @@ class _Build:
 
     def _run_builds(self, sandbox: ShellSandbox) -> None:
         """Build once, so that runs only rebuild. A start tree that does not build is still a valid task."""
+        if not any(suite.build for suite in self.recipe.suites):
+            return
+        before = self._files(sandbox)
         for suite in self.recipe.suites:
             for script in suite.build:
                 seconds = max(INSTALL_SECONDS, self.recipe.timeout_seconds)
@@ -202,9 +209,17 @@ class _Build:
                     raise RecipeError(f"The build command `{script}` {_how(ended)}. It ended with: {tail}")
                 if ended.code:
                     break
+        sandbox.write_file(sandbox.products_path, join_paths(self._files(sandbox) - before))
+
+    def _files(self, sandbox: ShellSandbox) -> set[str]:
+        found = bytearray()
+        sandbox.call(
+            f"cd {quote(sandbox.folder)} && find . -name .git -prune -o -type f -print0", found.extend
+        )
+        return set(split_paths(found))
 
     def _step(
-        self, sandbox: ShellSandbox, name: str, command: Command, secrets: list[bytes]
+        self, sandbox: ShellSandbox, name: str, command: Command, secrets: list[bytes], prelude: str = ""
     ) -> tuple[Exit, str]:
         tail = bytearray()
         with self.steps.open(name, command.script) as log:
@@ -215,7 +230,9 @@ class _Build:
 
             masked = Masked(write, secrets)
             try:
-                ended = sandbox.exec(command, masked, self.steps.stop)
+                ended = sandbox.exec(
+                    replace(command, script=prelude + command.script), masked, self.steps.stop
+                )
             finally:
                 masked.flush()
             log.exit_code = ended.code
@@ -228,10 +245,9 @@ class _Build:
         ]
         if not lines:
             return
-        root = "/" if sandbox.isolated else posixpath.dirname(sandbox.folder)
         listing, found = quote(self._listing(sandbox)), bytearray()
         sandbox.call(
-            f"secrets=$(cat); find {quote(root)} -xdev -type f -newer {listing} "
+            f"secrets=$(cat); find {quote(sandbox.root_path)} -xdev -type f -cnewer {listing} "
             '-exec grep -lF -e "$secrets" {} +',
             found.extend,
             io.BytesIO(b"\n".join(lines)),

@@ -47,7 +47,7 @@ class Spares:
             self._add(key, launch)
 
     def later(self, work: Callable[[], object]) -> None:
-        """Do `work` in the background. `clear` waits for it."""
+        """Do `work` in the background."""
 
         def run() -> None:
             try:
@@ -76,6 +76,10 @@ class Spares:
 
     def clear(self) -> None:
         self.expire(0)
+        self.settle()
+
+    def settle(self) -> None:
+        """Wait for the work in the background."""
         while True:
             with self._lock:
                 threads = list(self._threads)
