@@ -34,7 +34,7 @@
 
   async function draw() {
     for (const holder of document.querySelectorAll("[data-figures]")) {
-      const figures = JSON.parse(document.getElementById(holder.dataset.figures).textContent);
+      const figures = JSON.parse(holder.dataset.figures);
       for (const [index, figure] of figures.entries()) {
         const plot = await Plotly.newPlot(holder.children[index], themed(figure));
         plot.on("plotly_click", ({ points }) => points[0].customdata && location.assign(points[0].customdata));

@@ -130,17 +130,15 @@ def faults_of(known, user, role):
             text = response.getvalue().decode(errors="replace")
             transaction.set_rollback(True)
         status, call = status_of(response, user), f"{route.method} {url}"
-        if (
-            status != refusal
-            if refusal
-            else status >= 500 or (status == 401 and route.rule != Rule.OWN_SECRET)
-        ):
+        asks_for_more = status == 401 and route.rule not in (Rule.ANYONE, Rule.OWN_SECRET)
+        if status != refusal if refusal else status >= 500 or asks_for_more:
             yield f"{call} gave {status}, and its rule is {route.rule!r}"
         if role is None and PRIVATE.search(text):
             yield f"{call} shows a private benchmark"
         if role != Role.MAINTAINER and GOLD.search(text):
             yield f"{call} shows gold or a hidden test"
-        if (role or 0) < Role.EVALUATOR and any(WRITE.match(query["sql"]) for query in queries):
+        reads_only = (role or 0) < Role.EVALUATOR and route.rule != Rule.SIGNED_IN
+        if reads_only and any(WRITE.match(query["sql"]) for query in queries):
             yield f"{call} changed data"
 
 

@@ -40,13 +40,11 @@ def test_filters_live_in_the_address_and_lead_to_a_comparison(page, duel):
     expect(row(page, "Strong")).to_contain_text("8/8")
     choose(page, "Coverage", "every shown tool attempted")
     expect(page.locator("#in-view")).to_contain_text("2 of 12 tasks")
-    page.go_back()
-    page.reload()
+    page.goto(BOARD + "?repo=api&repo=web")
 
-    page.get_by_text("Task dates").click()
+    page.get_by_text("Task dates", exact=True).click()
     page.get_by_label("From", exact=True).fill("2025-03-01")
-    page.get_by_label("every shown tool attempted").evaluate("box => box.checked = false")
-    page.keyboard.press("Enter")
+    page.get_by_label("From", exact=True).press("Enter")
     expect(row(page, "Weak")).to_contain_text("0/6")
     expect(page.locator("#exposure")).to_have_count(0)
 

@@ -4,6 +4,7 @@ They are plain dictionaries, because Plotly's own classes take longer to build t
 """
 
 import colorsys
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -42,8 +43,8 @@ class Chart:
     records: list[Record]
 
     @property
-    def data_id(self) -> str:
-        return f"figures-{self.name}"
+    def json(self) -> str:
+        return json.dumps(self.figures, separators=(",", ":"))
 
 
 def colour_of(tool: ToolFacts) -> str:

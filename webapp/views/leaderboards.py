@@ -10,6 +10,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
 from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
+from evaluations.scoring.sheet import Source
 from evaluations.services.leaderboards import unscored_note
 from evaluations.services.releases import create_release
 from evaluations.task_types import TASK_TYPES
@@ -64,6 +65,7 @@ def leaderboard(page: Page) -> HttpResponse:
         "poll_url": page.poll_url,
         "unscored": "" if page.address.release else unscored_note(page.address.benchmark, page.task_type),
         "provisional": any(row.provisional for row in board.rows),
+        "reported": not page.address.release and any(Source.REPORTED in row.sources for row in board.rows),
         "exposed": [row.tool.name for row in board.rows if row.before_cutoff],
         "rows": [tables.table_row(board, row, page.tool_link) for row in rows],
         "columns": [(column, sort_urls[column.key]) for column in board.columns],
