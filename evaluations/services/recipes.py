@@ -42,7 +42,7 @@ def _values(config: Config, key: str) -> list[Any]:
     return [keys[key] for keys in tables if key in keys]
 
 
-def check_from_browser(benchmark: Benchmark | None, text: str, user: User) -> None:
+def check_from_browser(benchmark: Benchmark | None, text: str, user: User) -> Config:
     """Refuse text that reaches for the server's own files or variables, beyond what is stored already."""
     config, stored = _parse(benchmark, text), _parse(benchmark, benchmark.config if benchmark else "")
     for url in {repo.url for repo in config.repos.values()} - {"", *(r.url for r in stored.repos.values())}:
@@ -56,6 +56,7 @@ def check_from_browser(benchmark: Benchmark | None, text: str, user: User) -> No
     added = sorted({name for names in _values(config, "secrets") for name in names} - known)
     if added and not user.is_superuser:
         raise InputError(f"Only an administrator may give installs the worker's variable {added[0]}.")
+    return config
 
 
 def content_under(version: Version, text: str) -> Content:

@@ -45,7 +45,7 @@ def detect(project: Project, test_files: list[str]) -> Detected | None:
     packages = _test_packages(project) + (["pytest"] if test == _PYTEST else [])
     if packages:
         install.append(f"{_PIP} {shlex.join(dict.fromkeys(packages))}")
-    compiled = "setup.py" in project and re.search(r"\bext_modules\b", project.text("setup.py"))
+    compiled = re.search(r"\bext_modules\b(?!\s*=\s*\[\])", project.text("setup.py"))
     if compiled:
         install.append(f"{_PIP} setuptools")
     build = ["python setup.py build_ext --inplace"] if compiled and folder == "." else []
