@@ -31,7 +31,7 @@ LANGUAGES = {
 }
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)((\w+[-_])?tests|test|testing|specs?|e2e|test[-_]?data|unittests|src/\w+Test|testFixtures"
+    r"(^|/)((\w+[-_])?tests|test|testing|specs?|e2e|test[-_]?data|unittests|src/\w+(?-i:Test)|testFixtures"
     r"|__(tests|fixtures|mocks|snapshots)__)/",
     re.IGNORECASE,
 )
@@ -55,6 +55,8 @@ def belongs_to_tests(path: str) -> bool:
     """Whether a change to this file goes in the test patch."""
     if _TEST_FOLDER.search(path):
         return True
+    if "/src/main/" in f"/{path}":  # Maven's and Gradle's layout settles it, whatever a class is called.
+        return False
     return bool(language_of(path) and _TEST_NAME.search(posixpath.basename(path)))
 
 

@@ -20,7 +20,7 @@ _DEFINITION = re.compile(
     r"|^(?:[\w:<>,*&]+\s+){1,6}[*&]?([\w:]+)\s*\([^;]*$"
 )
 _TOKEN = re.compile(r"\w+|[^\w\s()\[\]{}'\"`]+|\S")
-_CARRIES_ON = re.compile(r"[.)\]}{?:,+|]|&&|(and|or)\b")
+_CARRIES_ON = re.compile(r"[.)\]}{?:,|]|[-+*/%] |&&|(and|or)\b")
 
 
 @dataclass
@@ -76,12 +76,12 @@ def statement_snippets(lines: list[Line], language: str) -> list[str]:
     snippets: list[str] = []
     depth, continued = 0, False
     for line in lines:
-        text = line.text.strip()
+        text = line.text.strip()[: len(line.code.strip())]  # Without a comment at its end.
         tokens = list(_TOKEN.finditer(text))
         carries_on = depth > 0 or continued or line.in_string or _CARRIES_ON.match(text)
         if re.search(r"\w", text) and not (carries_on and snippets):
-            shown = min(3, len(tokens) if line.opens("()[]") > 0 else len(tokens) // 2)
-            snippets.append(text[: tokens[shown - 1].end() if shown else (len(text) + 1) // 2])
+            shown = min(3, len(tokens) if line.opens("()[]") > 0 else (len(tokens) + 1) // 2)
+            snippets.append(text[: tokens[shown - 1].end() if len(tokens) > 1 else (len(text) + 1) // 2])
         depth = max(depth + line.opens(brackets), 0)
         continued = line.code.rstrip().endswith(("\\", "=", "&&", "||", "+"))
     return snippets
