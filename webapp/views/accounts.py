@@ -61,6 +61,8 @@ def account(request: Request) -> HttpResponse:
     user, action = request.user, request.POST.get("action")
     form_class = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
     password_form = form_class(user, request.POST if action == "password" else None)
+    for field in password_form.fields.values():
+        field.widget.attrs.pop("autofocus", None)
     password_form.fields["new_password1"].help_text = "At least 10 characters."
     password_form.fields["new_password2"].help_text = ""
     if password_form.is_valid():
