@@ -13,7 +13,7 @@ from evaluations.formats import downloads
 from evaluations.formats.reading import drafted_config, holds_predictions, read_predictions, read_tasks
 from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.models import Task
-from evaluations.services import batches, importing, submitting, uploads, validating
+from evaluations.services import batches, importing, recipes, submitting, uploads, validating
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.narrating import Say, narrated
@@ -37,7 +37,9 @@ def import_upload(claim: Claim) -> None:
 
 class _Upload:
     def __init__(self, claim: Claim, files: list[Path], say: Say) -> None:
-        self.claim, self.files, self.say = claim, files, say
+        self.files, self.say = files, say
+        if claim.run.user is None:
+            raise InputError("The account that started this import has been deleted.")
         self.benchmark, self.user, self.payload = claim.run.benchmark, claim.run.user, claim.run.payload
         self.options = ReadOptions(
             **{name: self.payload[name] for name in ("tool_name", "task_type", "subset")},
@@ -89,7 +91,7 @@ class _Upload:
 
     def _preview_records(self, records: Iterator[TaskRecord | ScoreRecord]) -> dict[str, Any]:
         config_text = self._config_text()
-        config = uploads.check_config(config_text, self.benchmark)
+        config = recipes.check_from_browser(self.benchmark, config_text, self.user)
         known = set(self.benchmark.tasks.exclude(version=None).values_list("key", "task_type"))
         kinds: Counter[str] = Counter()
         rows: list[Row] = []
@@ -131,7 +133,7 @@ class _Upload:
 
     def _import(self, records: Iterator[TaskRecord | ScoreRecord]) -> dict[str, Any]:
         config_text = self._config_text()
-        uploads.check_config(config_text, self.benchmark)
+        recipes.check_from_browser(self.benchmark, config_text, self.user)
         before = dict(self.benchmark.tasks.values_list("pk", "version"))
         scores = 0
 

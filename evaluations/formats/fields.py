@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,11 @@ MAX_NUMBER = 2**63 - 1
 def spelling(name: str) -> str:
     """One spelling for "Task Num", "taskNum" and "task_num"."""
     return re.sub(r"[\W_]", "", name).lower()
+
+
+def composed(name: str) -> str:
+    """One spelling for "é", which macOS may write as "e" and an accent."""
+    return unicodedata.normalize("NFC", name)
 
 
 def has_fields(source: Source, *names: str) -> bool:
@@ -62,7 +68,7 @@ class Fields:
         value = self.get(name)
         if isinstance(value, int | float) and not isinstance(value, bool):
             return str(value)
-        return self.text(name, required).strip()
+        return composed(self.text(name, required).strip())
 
     def patch(self, name: str, required: bool = False) -> bytes:
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.fields import Fields, composed, has_fields
 from evaluations.formats.liveswebench_tasks import task_key
 from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.rows import read_bytes
@@ -32,7 +32,7 @@ def parse_patch_name(name: str, tool: str = "") -> PatchName | None:
     found = PATCH_NAME.fullmatch(f"tool{name[len(tool) :]}" if prefixed else name)
     if found is None:
         return None
-    return PatchName(tool or found["tool"], (found["type"] or "").lower(), found["date"] or "")
+    return PatchName(composed(tool or found["tool"]), (found["type"] or "").lower(), found["date"] or "")
 
 
 def recognises(source: Source) -> bool:
@@ -40,7 +40,7 @@ def recognises(source: Source) -> bool:
         return next(_patches(source), None) is not None
     if source.path.suffix.lower() == ".patch":
         return False
-    return has_fields(source, "repo_name", "task_num", "patch") and not has_fields(source, "gold_patch")
+    return has_fields(source, "task_num", "patch") and not has_fields(source, "gold_patch")
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Prediction]:
@@ -51,7 +51,7 @@ def _patches(source: Source) -> Iterator[tuple[str, PatchName, Path]]:
     for path in source.walk(SEARCH_DEPTH):
         *_, repo_name, task_num, tool, name = ("", "", "", *Path(os.path.abspath(path)).parts)
         if re.fullmatch(r"[0-9]{1,18}", task_num) and (named := parse_patch_name(name, tool)):
-            yield task_key(repo_name, int(task_num)), named, path
+            yield task_key(composed(repo_name), int(task_num)), named, path
 
 
 def _read_tree(source: Source, options: ReadOptions) -> Iterator[Prediction]:
@@ -79,7 +79,7 @@ def _read_tree(source: Source, options: ReadOptions) -> Iterator[Prediction]:
 
 
 def _read_rows(source: Source, options: ReadOptions) -> Iterator[Prediction]:
-    named = ROWS_NAME.fullmatch(source.stem)
+    named = ROWS_NAME.fullmatch(composed(source.stem))
     tool = options.tool_name or (named["tool"] if named else "")
     task_type = options.task_type or ((named["type"] or "").lower() if named else "")
     if not tool:

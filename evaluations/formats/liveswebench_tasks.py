@@ -36,9 +36,9 @@ def task_key(repo_name: str, task_num: int) -> str:
 def recognises(source: Source) -> bool:
     if source.is_folder:
         return next(_task_folders(source), None) is not None
-    return has_fields(source, "repo_name", "task_num") and any(
-        has_fields(source, name) for name in ("commit", "gold_patch", "test_patch")
-    )
+    # Some of the fields are enough, so that a row that lacks another is told which.
+    named = has_fields(source, "repo_name") or has_fields(source, "task_num")
+    return named and any(has_fields(source, name) for name in ("gold_patch", "edit_patch", "commit"))
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[TaskRecord]:

@@ -148,4 +148,6 @@ def _unrecognised(source: Source, kind: Kind) -> InputError:
         )
     if source.problem and (kind is TASKS or suffix_of(source.path.name) in ROW_SUFFIXES):
         return source.problem
+    if not source.is_folder and not source.problem:
+        return InputError(f"{source.name} has no rows.")
     return InputError(f"{source.name} holds no {kind.noun} in a known format. {kind.expected}")

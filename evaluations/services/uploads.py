@@ -18,34 +18,10 @@ from evaluations.formats.archives import unpack
 from evaluations.formats.writing import file_name
 from evaluations.limits import check_size
 from evaluations.models import Asset, Benchmark, Run
-from evaluations.recipes.config import Config, parse_config
 from evaluations.services import assets, queue
-from evaluations.trees.sources import check_url
 
 KIND = "upload"
 KEPT_FOR = timedelta(days=1)
-
-
-def check_config(text: str, benchmark: Benchmark) -> Config:
-    """Parse a benchmark.toml from the browser, which may keep the host's paths but not name new ones."""
-    folder = Path(benchmark.config_folder) if benchmark.config_folder else None
-    config, stored = parse_config(text, folder), parse_config(benchmark.config, folder)
-    known_urls = {repo.url for repo in stored.repos.values()}
-    for repo in config.repos.values():
-        if repo.url and repo.url not in known_urls:
-            check_url(repo.url)
-    if folder and (named := _dockerfile_paths(config) - _dockerfile_paths(stored)):
-        raise InputError(
-            f"Paste the text of the dockerfile {min(named)!r}: the browser cannot name a host's file."
-        )
-    return config
-
-
-def _dockerfile_paths(config: Config) -> set[str]:
-    tables = [
-        keys for repo in config.repos.values() for keys in (repo.keys, *(o.keys for o in repo.overrides))
-    ]
-    return {keys["dockerfile"] for keys in tables if "\n" not in keys.get("dockerfile", "\n")}
 
 
 def keep_files(files: Sequence[tuple[str, int, IO[bytes]]]) -> dict[str, Any]:

@@ -74,10 +74,15 @@ def test_the_browser_cannot_name_the_hosts_paths(shop, tmp_path):
     import_records("shop", [], config_text="", config_folder=tmp_path)
     client = signed_in(member(Benchmark.objects.get(), Role.MAINTAINER))
     files = {"a.jsonl": b"{}"}
+    (tmp_path / "x").touch()
     for response, message in [
         (send(client, "/b/shop/import/", dataset=str(tmp_path)), "command line only"),
         (send(client, "/b/shop/import/", files, config=shop.config), "command line only"),
-        (send(client, "/b/shop/import/", files, config='[repos.a]\ndockerfile = "x"'), "Paste the text"),
+        (
+            send(client, "/b/shop/import/", files, config='[repos.a]\ndockerfile = "x"'),
+            "Paste the Dockerfile",
+        ),
+        (send(client, "/b/shop/import/", files, config='[repos.a]\nsecrets = ["A"]'), "an administrator"),
         (send(client, "/b/shop/mine/", repo=str(shop.folder), every_hours=0), "command line only"),
         (send(client, "/b/shop/mine/", repo=f"file://{shop.folder}", every_hours=0), "command line only"),
     ]:

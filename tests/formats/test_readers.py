@@ -235,3 +235,8 @@ def test_published_rows_and_predictions_are_all_read(shared_data):
     assert len(tasks) == 54
     assert len({each.tool for each in answers}) == 15
     assert len(answers) == 191
+
+
+def test_an_accent_is_the_same_name_however_it_is_spelt(tmp_path):
+    (score,) = read_tasks(write(tmp_path / "agent.csv", "Task,Tool,Score\nshop - 1,Cafe\u0301,1\n"))
+    assert score.tool == "Caf\xe9"

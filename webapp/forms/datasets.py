@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import slugify
 
@@ -10,7 +11,7 @@ from evaluations.errors import InputError
 from evaluations.formats.downloads import HUB_NAME, HUB_PREFIX
 from evaluations.formats.liveswebench_tasks import TASK_TYPES
 from evaluations.models import SAMPLE_SLUG, Benchmark
-from evaluations.services import exporting, uploads
+from evaluations.services import exporting, recipes
 
 TYPE_CHOICES = [(name, name.capitalize()) for name in TASK_TYPES]
 
@@ -26,18 +27,20 @@ class LongText(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-class ConfigMixin:
+class ConfigForm(forms.Form):
     """Cleans `config` to None where it was left as it is."""
 
-    benchmark: Benchmark
-    cleaned_data: dict[str, Any]
+    def __init__(self, benchmark: Benchmark, user: User, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.benchmark, self.user = benchmark, user
+        self.initial["config"] = self.initial.get("config") or benchmark.config
 
     def clean_config(self) -> str | None:
         text = self.cleaned_data["config"]
         if not text or text == self.benchmark.config.replace("\r\n", "\n").strip():
             return None
         try:
-            uploads.check_config(text, self.benchmark)
+            recipes.check_from_browser(self.benchmark, text, self.user)
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
         return f"{text}\n"
@@ -77,7 +80,7 @@ class SeveralFiles(forms.FileField):
         return [clean_one(each, initial) for each in data or []]
 
 
-class ImportOptionsForm(ConfigMixin, forms.Form):
+class ImportOptionsForm(ConfigForm):
     config = LongText(
         8,
         mono=True,
@@ -100,11 +103,6 @@ class ImportOptionsForm(ConfigMixin, forms.Form):
     )
     languages = forms.CharField(max_length=200, required=False, help_text="For iterative tasks, with commas.")
     validate = forms.BooleanField(label="Validate new tasks straight away", required=False, initial=True)
-
-    def __init__(self, benchmark: Benchmark, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.benchmark = benchmark
-        self.initial["config"] = self.initial.get("config") or benchmark.config
 
     def options(self) -> list[forms.BoundField]:
         return [self[name] for name in ImportOptionsForm.base_fields]

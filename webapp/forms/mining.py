@@ -5,15 +5,14 @@ from typing import Any
 from django import forms
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark
 from evaluations.models.mining import Candidate
-from evaluations.services import mining, uploads
-from webapp.forms.datasets import TYPE_CHOICES, ConfigMixin, LongText
+from evaluations.services import mining, recipes
+from webapp.forms.datasets import TYPE_CHOICES, ConfigForm, LongText
 
 SCHEDULES = {0: "Only when asked", 1: "Every hour", 24: "Every day", 168: "Every week"}
 
 
-class MiningForm(ConfigMixin, forms.Form):
+class MiningForm(ConfigForm):
     repo = forms.CharField(
         label="Repository",
         max_length=500,
@@ -35,11 +34,6 @@ class MiningForm(ConfigMixin, forms.Form):
         6, mono=True, label="benchmark.toml", required=False, help_text="What you leave out is detected."
     )
 
-    def __init__(self, benchmark: Benchmark, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.benchmark = benchmark
-        self.initial["config"] = benchmark.config
-
     def clean_paths(self) -> list[str]:
         return [path.strip() for path in self.cleaned_data["paths"].split(",") if path.strip()]
 
@@ -47,9 +41,8 @@ class MiningForm(ConfigMixin, forms.Form):
         if self.errors:
             return
         try:
-            config = uploads.check_config(
-                self.cleaned_data["config"] or self.benchmark.config, self.benchmark
-            )
+            text = self.cleaned_data["config"] or self.benchmark.config
+            config = recipes.check_from_browser(self.benchmark, text, self.user)
             self.name, self.url = mining.locate(self.cleaned_data["repo"], config, host_paths=False)
         except InputError as error:
             self.add_error("repo", str(error))

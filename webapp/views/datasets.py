@@ -36,7 +36,7 @@ def new_benchmark(request: Request) -> HttpResponse:
 @allow(Role.MAINTAINER)
 def import_files(request: Request, benchmark: Benchmark) -> HttpResponse:
     posted = (request.POST, request.FILES) if request.method == "POST" else ()
-    form = ImportForm(benchmark, *posted)
+    form = ImportForm(benchmark, request.user, *posted)
     if form.is_valid():
         files = [(each.name, each.size, each) for each in form.cleaned_data["files_given"]]
         try:
@@ -59,7 +59,7 @@ def import_files(request: Request, benchmark: Benchmark) -> HttpResponse:
 def import_run(request: Request, benchmark: Benchmark, run_id: int) -> HttpResponse:
     """Follows a preview or an import. Its files are kept, so the options can be corrected."""
     run = get_object_or_404(benchmark.runs, pk=run_id, kind=uploads.KIND)
-    form = ImportOptionsForm(benchmark, initial=dict(run.payload))
+    form = ImportOptionsForm(benchmark, request.user, initial=dict(run.payload))
     if "confirm" in request.POST:
         try:
             run = uploads.confirm(run, request.user)
@@ -67,7 +67,7 @@ def import_run(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespo
             messages.error(request, str(error))
         return redirect("import_run", benchmark.slug, run.pk)
     if request.method == "POST":
-        form = ImportOptionsForm(benchmark, request.POST)
+        form = ImportOptionsForm(benchmark, request.user, request.POST)
         if form.is_valid():
             again = uploads.preview(benchmark, request.user, run.payload | form.payload())
             return redirect("import_run", benchmark.slug, again.pk)

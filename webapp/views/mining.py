@@ -29,7 +29,7 @@ def _own(benchmark: Benchmark) -> QuerySet[Candidate]:
 @allow(Role.MAINTAINER)
 @never_cache
 def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
-    form = MiningForm(benchmark, request.POST if request.method == "POST" else None)
+    form = MiningForm(benchmark, request.user, request.POST if request.method == "POST" else None)
     if form.is_valid():
         said = form.cleaned_data
         try:
