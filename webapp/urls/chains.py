@@ -1,3 +1,8 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from webapp.views import chains
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("submissions/<int:submission_id>/chain/", chains.chain_page, name="chain"),
+    path("tasks/<int:task_id>/assets.tar", chains.assets_file, name="chain_assets"),
+]

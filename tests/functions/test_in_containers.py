@@ -1,0 +1,51 @@
+"""What only a container can promise: samples that share one cannot reach each other or the grader."""
+
+import pytest
+
+from tests.support.functions import RIGHT, grade_programs, load_problems, problem
+
+pytestmark = [pytest.mark.docker, pytest.mark.django_db]
+
+
+@pytest.fixture
+def task(docker_image, monkeypatch):
+    monkeypatch.setenv("GOLDRUN_SANDBOX", "docker")
+    return load_problems(problem(inputs=["1"]), config=f'[repos.function]\nimage = "{docker_image}"')[0]
+
+
+def answers(task, *bodies):
+    """What each body returned, as the page would show it."""
+    programs = [f"import os, socket, time\ndef f(x):\n    {body}\n# {n}" for n, body in enumerate(bodies)]
+    return [each.run.outcome.data["groups"]["base"]["actual"] for each in grade_programs(task, *programs)]
+
+
+def test_samples_share_a_container_but_not_a_user_or_a_folder(task):
+    where = "return socket.gethostname(), os.getcwd(), os.getuid()"
+    first, second = map(eval, answers(task, where, where))
+    assert first[0] == second[0]
+    assert first[1] != second[1]
+    assert min(first[2], second[2]) >= 20_000
+
+
+def test_a_sample_can_write_nowhere_else_and_cannot_read_the_grader(task):
+    found = answers(
+        task,
+        "return [p for p in ('/tmp', '/var/tmp', '/dev/shm', '..', '/workspace') if os.access(p, os.W_OK)]",
+        "return open(f'/proc/{os.getppid()}/mem', 'rb')",
+    )
+    assert found[0] == "[]"
+    assert found[1].startswith("PermissionError")
+
+
+def test_files_and_processes_that_a_sample_leaves_never_meet_the_next(task):
+    left_file, after_file, _, after_process = answers(
+        task,
+        "open('note', 'w').close(); return socket.gethostname()",
+        "return socket.gethostname()",
+        "os.fork() or (os.setsid(), time.sleep(60)); return 0",
+        "return [p for p in os.listdir('/proc') if p.isdigit() and int(p) != os.getpid()"
+        " and '\\nUid:\\t0\\t' not in open(f'/proc/{p}/status').read()]",
+    )
+    assert left_file != after_file
+    assert after_process == "[]"
+    assert grade_programs(task, RIGHT)[0].verdict == "resolved"
