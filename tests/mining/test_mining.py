@@ -232,3 +232,16 @@ def test_the_command_goes_from_a_path_to_tasks(goldrun, tally, tmp_path):
     assert [(row["task"], row["task_type"]) for row in rows] == [
         ("tally-1", name) for name in ("agent", "edit", "autocomplete")
     ]
+
+
+def test_a_git_url_typed_in_the_page_becomes_ready_tasks(tally, stand_in, admin_client, local_sandbox):
+    tally.fix(5, "Count past ten (#5)")
+    tally.git("update-server-info")
+    for path in (tally.folder / ".git").rglob("*"):
+        if path.is_file():
+            stand_in.on(f"/tally.git/{path.relative_to(tally.folder / '.git')}", path.read_bytes())
+    admin_client.post("/new/", {"name": "Ours"})
+    form = {"repo": f"{stand_in.url}/tally.git", "config": tally.config, "every_hours": 0, "accept": "on"}
+    admin_client.post("/b/ours/mine/", form)
+    work_off()
+    assert list(Task.objects.values_list("key", "state")) == [("tally-5", "ready")] * 3
