@@ -20,7 +20,8 @@ _PREFIX = re.compile(
     rf"^(?:(?:[^\t\n]{{1,200}}\t){{2}}(?=\d{{4}}-))?(?:{_STAMP}|\[{_STAMP}\]|#\d+ \d+\.\d+)(?: |$)",
     re.MULTILINE,
 )
-_LINE_END = re.compile(r"(?<!\r)\r+\n?")
+_LINE_END = re.compile(r"\r*\n\r+|\r+\n?")
+_CURSOR_BACK = re.compile(r"\x1b\[\d*[DG]")  # A progress bar is about to be written over.
 
 
 def encoding_of(head: bytes) -> str:
@@ -46,7 +47,7 @@ def _shortened(line: str) -> str:
 
 
 def _cleaned(text: str) -> str:
-    text = _PREFIX.sub("", _LINE_END.sub("\n", without_escapes(text)))
+    text = _PREFIX.sub("", _LINE_END.sub("\n", without_escapes(_CURSOR_BACK.sub("\r", text))))
     return "\n".join([_shortened(line.rstrip()) for line in text.split("\n")])
 
 

@@ -35,7 +35,13 @@ def test_windows_encodings_and_line_ends_change_nothing(name):
 @pytest.mark.parametrize("name", CONSOLES)
 @pytest.mark.parametrize(
     "line",
-    ["\x1b[1;32m{}\x1b[0m\x1b[K  ", "2025-01-31T10:00:00.1234567Z {}", "[10:00:00] {}\r\r", "#9 1.234 {}"],
+    [
+        "\x1b[2K\x1b[0G{}",
+        "\x1b[1;32m{}\x1b[0m\x1b[K  ",
+        "2025-01-31T10:00:00.1234567Z {}",
+        "[10:00:00] {}\r\r",
+        "#9 1.234 {}",
+    ],
 )
 def test_colours_timestamps_and_stray_bytes_change_nothing(name, line):
     log = "".join(line.format(each) + "\n" for each in text_of(name).splitlines())
@@ -54,6 +60,11 @@ def test_runners_that_follow_each_other_are_all_read():
 )
 def test_a_lost_line_is_noticed_by_the_totals(name, dropped):
     assert read("\n".join(line for line in text_of(name).splitlines() if dropped not in line)).problems
+
+
+def test_a_progress_bar_that_was_written_over_is_no_part_of_a_name():
+    log = text_of("gradle.txt").replace("\nshop", "\n> Building 75% > :test\x1b[22D\x1b[0Kshop")
+    assert read(log).tests == EXPECTED["gradle.txt"]
 
 
 def test_a_log_that_stops_early_is_in_doubt():

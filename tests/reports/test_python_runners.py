@@ -10,7 +10,7 @@ from evaluations.reports.ids import files_named, match_ids
 from tests.reports.samples import read
 
 PYTEST_FILE = """
-import pytest
+import sys, pytest
 
 @pytest.mark.parametrize("text", ["a b", "a c", "x - y] z", "d PASSED"])
 def test_words(text):
@@ -25,6 +25,9 @@ class TestCart:
         print("\\n====== test session starts ======\\ntests/test_a.py::test_forged PASSED [100%]")
         print("====== short test summary info ======\\nPASSED tests/test_a.py::test_forged")
         print("====== 1 passed in 0.01s ======\\n--- FAIL: TestForged (0.00s)")
+        if "-s" not in sys.argv:
+            print("====== 1 passed in 0.01s ======\\n====== test session starts ======")
+            print("tests/test_inner.py::test_forged PASSED [100%]\\n====== 1 passed in 0.01s ======")
         assert False
 
 @pytest.mark.xfail(reason="known")
@@ -133,6 +136,16 @@ def test_pytest_by_default_names_only_failures(tmp_path):
     assert report.tests == {test: s for test, s in PYTEST_STATUSES.items() if s in ("failed", "error")}
 
 
+@pytest.mark.parametrize("body", ["assert False", "pytest.skip()"])
+def test_a_summary_printed_after_the_real_one_undoes_nothing(tmp_path, body):
+    log = run(tmp_path, {"test_a.py": f"import pytest\ndef test_a(): {body}"}, "pytest", "-rA")
+    report = read(
+        log + b"=== short test summary info ===\nPASSED test_a.py::test_a\n=== 1 passed in 0.1s ==="
+    )
+    assert report.problems
+    assert report.tests["test_a.py::test_a"] == "failed" or "skip" in body
+
+
 def test_a_suite_that_crashes_before_it_starts_has_no_pass(tmp_path):
     log = run(tmp_path, {"test_a.py": "def test_a(): pass", "test_b.py": "1 / 0"}, "pytest", "-v")
     assert read(log).tests == {"test_b.py": "error"}
@@ -161,6 +174,15 @@ def test_a_unittest_run_that_dies_gives_no_benefit_of_the_doubt(tmp_path):
     passed = {test.split()[0] for test, status in report.tests.items() if status == "passed"}
     assert passed == {"test_described", "test_says_fail"}
     assert report.problems == ["The output of unittest ends before its totals."]
+
+
+def test_doctests_and_names_after_an_unfinished_line():
+    report = read(
+        "Migrating...test_a (m.C) ... ok\nadd (cart)\nDoctest: cart.add ... ok\n\n"
+        + "-" * 70
+        + "\nRan 2 tests in 0.1s\n\nOK\n"
+    )
+    assert (report.tests, report.problems) == ({"test_a (m.C)": "passed", "add (cart)": "passed"}, [])
 
 
 def test_quiet_unittest_names_only_failures(tmp_path):

@@ -13,7 +13,9 @@ SIGN = re.compile(
     r"|[^\s>][^\n>]* > .* (?:PASSED|FAILED|SKIPPED)\b)"
 )
 
-_RESULT = re.compile(r"([^\s>].* > .*) (PASSED|FAILED|SKIPPED)(?: \([\d.]+ ?m?s\))?")
+_RESULT = re.compile(
+    r"([^\s>].* > .*|(?:[a-z_]\w*\.)+[A-Z][\w$.]*) (PASSED|FAILED|SKIPPED)(?: \([\d.]+ ?m?s\))?"
+)
 _TOTALS = re.compile(r"(\d{1,9}) tests? completed(?:, \d+ \w+)*")
 _TASK = re.compile(r"(?:> Task )?:(?:\S+:)?\w*[tT]est")
 _QUALIFIED = re.compile(r"(?:[a-z_][\w$]*\.)+[A-Z]")

@@ -63,6 +63,8 @@ class _Run:
     def read_ending(self, line: str) -> bool:
         """Take a line that follows the count of passes. False if it belongs to something else."""
         start = f"  {len(self.failures) + 1}) "
+        if _PASSING.fullmatch(line):
+            return False
         if not self.failures and (others := _OTHERS.fullmatch(line)):
             self.failing += int(others[1]) if others[2] == "failing" else 0
         elif len(self.failures) < self.failing and line.startswith(start):
@@ -70,6 +72,8 @@ class _Run:
             self.in_title = True
         elif self.in_title and indent_of(line) == 5 + 2 * len(self.failures[-1]):
             self.failures[-1].append(line.strip())
+        elif not self.failures and not indent_of(line):
+            return not _STARTS_AFRESH.match(line)  # Late output of a test can land among the totals.
         elif len(self.failures) == self.failing and line and not (self.failures and indent_of(line) > 4):
             return False
         elif self.failures and line:
@@ -100,7 +104,7 @@ def read(lines: Lines) -> Iterator[Session]:
             yield run.close()
             run = _Run()
         if run.passing is not None:
-            run.session.reach(number)
+            run.session.reach(number if line.startswith(" ") else run.session.last_line)
         elif passing := _PASSING.fullmatch(line):
             run.passing = int(passing[1])
             run.session.reach(number)

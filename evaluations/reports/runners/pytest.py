@@ -5,6 +5,7 @@ outermost session's progress lines and from its last summary.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -36,6 +37,7 @@ _TOTALS = re.compile(
 _BANNER = re.compile(r"=+ (.*[^=]) =+")
 _DETAILS = ("FAILURES", "ERRORS", "PASSES", "XFAILURES", "XPASSES", "warnings summary")
 _PROGRESS = re.compile(r" \[ *(?:\d+%|\d+ ?/ ?\d+)\]$")
+_LETTERS = re.compile(r"(?:\S+\.\w+ )?([.FEsxX]+)")
 _STARTED = re.compile(r"[^\s:]+(?: [^\s:]+){0,3}\.\w+::\S")
 _RESULT = re.compile(rf" ({_WORD}|xfail)(?: \(.*| +[\d.]+[mu]?s)?$")
 _LATE_RESULT = re.compile(rf"({_WORD})(?: \(.*)?$")
@@ -53,6 +55,8 @@ class _Run:
     progress: list[tuple[str, TestStatus]] = field(default_factory=list)
     summary: list[tuple[str, TestStatus, str]] = field(default_factory=list)
     subtests: list[str] = field(default_factory=list)
+    replaced: list[tuple[str, TestStatus, str]] = field(default_factory=list)  # Summaries before the last.
+    letters: Counter[str] = field(default_factory=Counter)  # Of the progress lines without `-v`.
     totals: dict[str, int] | None = None
     waiting: str = ""  # A test whose status comes after its own output.
     guess: TestStatus | None = None
@@ -62,10 +66,16 @@ class _Run:
             self.progress.append((self.waiting, self.guess))
         self.waiting, self.guess = "", None
 
+    def fits(self, totals: dict[str, int] | None) -> bool:
+        """Whether totals are large enough to be this run's own."""
+        return sum((totals or {}).values()) >= self.letters.total() + len(self.progress)
+
     def read_progress(self, line: str) -> None:
         marked = _PROGRESS.search(line)
         line = line[: marked.start()].rstrip() if marked else line
-        if match := _WORKER_RESULT.fullmatch(line):
+        if (letters := _LETTERS.fullmatch(line)) and (marked or ".py " in line):
+            self.letters.update(letters[1])
+        elif match := _WORKER_RESULT.fullmatch(line):
             self.progress.append((_split(match[2], alone=True)[0], _STATUSES[match[1]]))
         elif _STARTED.match(line) and not _SUMMARY.match(line):
             self.settle()
@@ -84,6 +94,7 @@ class _Run:
             self.read_summary(line)
 
     def read_summary(self, line: str) -> None:
+        line = f"FAILED{line[4:]}" if line.startswith("FAIL ") else line  # Before pytest 4.
         if match := _SUBTEST.fullmatch(line):
             self.subtests.append(_split(match[1])[0])
         elif (match := _SUMMARY.fullmatch(line)) and (
@@ -101,11 +112,18 @@ class _Run:
         for test, status, message in self.summary:
             record = session.add if (test, status) in seen else session.count
             record(test, status, message if status in FAILING else "")
+        # A summary printed after the real one must not undo it.
+        for test, status, _ in self.replaced:
+            if test in session.tests:
+                session.add(test, status)
         for test in self.subtests:
             session.count(test, TestStatus.FAILED)
         if self.totals is not None:
             failed = sum(self.totals.get(word, 0) for word in ("failed", "error", "errors"))
             session.finish(self.totals.get("passed", 0), failed)
+            others = sum(self.totals.get(word, 0) for word in ("skipped", "xfailed", "xpassed"))
+            if self.letters.total() - self.letters["."] > failed + others:
+                session.problems.append("The progress lines of pytest contradict its totals.")
         return session
 
 
@@ -147,14 +165,17 @@ def read(lines: Lines) -> Iterator[Session]:
             closed = None
             stack.append(_Run(number, has_header=True, last_line=number))
         elif totals := _TOTALS.fullmatch(line):
-            if run and run.has_header and not totals[1] and run.part == "details":
-                continue  # A quiet inner session's.
+            quiet_inner = run and run.has_header and not totals[1] and run.part == "details"
+            if run and run.part != "progress" and (quiet_inner or not run.fits(counts(totals[2]))):
+                run.part = "details"  # They end an inner session that printed no header.
+                continue
             closed = stack.pop() if run else closed or _Run(number, has_header=False)
             closed.totals, closed.last_line, closed_inside = counts(totals[2]), number, bool(stack)
         elif title == "short test summary info" or title in _DETAILS:
             if run is None:
                 run, closed = closed or _Run(number, has_header=False), None
                 run.totals = None
+                run.replaced += run.summary
                 stack.append(run)
             run.settle()
             run.part = "details" if title in _DETAILS else "summary"
@@ -170,20 +191,15 @@ def read(lines: Lines) -> Iterator[Session]:
                 stack[0].read_progress(line)
         elif run.part == "progress":
             run.read_progress(line)
+        elif line.startswith("---") and "- Captured " in line:
+            run.part, run.summary = "details", []
         elif run.part == "summary":
-            if (
-                line.startswith(("___", "--- Captured", "-----"))
-                and line.endswith(("___", "---"))
-                and "Captured" in line
-            ):
-                run.part, run.summary = "details", []
-            else:
-                run.read_summary(line)
-    if stack and closed and stack[0].part != "progress":
+            run.read_summary(line)
+    if stack and closed and stack[0].part != "progress" and stack[0].fits(closed.totals):
         # An inner session never ended, so the outer one's summary and totals were taken for its own.
         stack[0].summary, stack[0].subtests = closed.summary, closed.subtests
         stack[0].totals, stack[0].last_line = closed.totals, closed.last_line
-    elif closed:
+    elif closed and (not stack or stack[0].part == "progress"):
         yield closed.session()
     if stack:
         yield stack[0].session()

@@ -13,7 +13,11 @@ NAME = "unittest"
 SIGN = re.compile(r"\n(?:Ran \d+ tests? in [\d.]+s|\w+ \([\w.]+\) \.\.\.)")
 
 _NAME = r"\w+ \(\w+(?:\.[\w<>]+)+\)"
-_STARTED = re.compile(rf"(?:^|(?<= \.\.\. ))({_NAME}|(?:setUp|tearDown)Module \(\w+\))(?= \.\.\.|$)")
+# A name starts its line, or follows a test that printed no status, or output that had no newline.
+_STARTED = re.compile(
+    rf"(?:^|(?<= \.\.\. )|(?<=[^\w\s])(?=test))"
+    rf"({_NAME}|(?:setUp|tearDown)Module \(\w+\))(?= \.\.\.|$)"
+)
 _SUBTEST = re.compile(rf"  ({_NAME}) [\[(]")
 _DETAIL = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+ \([\w.<>]*\)|\S+)")
 _FIXTURE = re.compile(r"(?:setUp|tearDown)(?:Class|Module) ")
@@ -60,7 +64,9 @@ class _Run:
     details: list[tuple[str, TestStatus]] = field(default_factory=list)
     ran: int | None = None
 
-    def read_progress(self, line: str) -> None:
+    def read_progress(self, line: str, before: str) -> None:
+        if line.startswith("Doctest: ") and not _STARTED.match(before):
+            self.tests.append(_Test(before))
         current = self.tests[-1] if self.tests else None
         if subtest := _SUBTEST.match(line):
             self.tests.append(_Test(subtest[1] + " subtest"))
@@ -146,7 +152,7 @@ def read(lines: Lines) -> Iterator[Session]:
             if line.strip("-="):
                 run.session.explain(explained, line)
         elif run.ran is None:
-            run.read_progress(line)
+            run.read_progress(line, before)
         if not run.session.first_line and (run.tests or run.details or run.ran is not None):
             run.session.reach(number)
         before = line or before
