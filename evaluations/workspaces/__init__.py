@@ -1,0 +1,1 @@
+"""What an evaluator is handed, and what comes back."""
