@@ -31,20 +31,26 @@ TESTS = "tests.json"
 GROUP_TESTS = {"base": "inputs", "plus": "extra inputs"}  # Each group of inputs is one test.
 SUGGESTED_IMAGE = "python:3.11-slim"
 
-# The grader's modules, each after those that it imports, and the one line that loads them from stdin.
+# The grader's modules, each after those that it imports, and the script that loads them from stdin.
+# Compiling them takes longer than most samples do, so a shared sandbox keeps the result.
 GRADER_MODULES = ("values", "oracles", "confinement", "calling", "grading")
 BOOT = """
-import json, os, sys
+import json, marshal, os, sys
 del sys.path[0]
 size, data = int(os.read(0, 10)), b""
 while len(data) < size:
     data += os.read(0, size - len(data)) or sys.exit("The grader was cut short.")
+if not os.path.exists(sys.argv[1]):
+    with open(sys.argv[1], "xb") as file:
+        marshal.dump([(name, compile(text, name + ".py", "exec")) for name, text in json.loads(data)], file)
+with open(sys.argv[1], "rb") as file:
+    modules = marshal.loads(file.read())
 package = sys.modules["grader"] = type(sys)("grader")
 package.__path__ = []
-for name, source in json.loads(data):
+for name, code in modules:
     module = sys.modules["grader." + name] = type(sys)("grader." + name)
     module.__package__ = "grader"
-    exec(compile(source, name + ".py", "exec"), module.__dict__)
+    exec(code, module.__dict__)
 module.main()
 """
 # A fixed seed gives sets the same order in the reference and in every sample.
@@ -73,7 +79,7 @@ def grader_command(job: Mapping[str, Any], parts: Sequence[bytes], timeout_secon
     """`parts` are the sample, the tests, the reference and its recorded answers. None reaches the disk."""
     frames = [b"%d\n%s" % (len(part), part) for part in (json.dumps(job).encode(), *parts)]
     return Command(
-        f"exec python3 -s -c {shlex.quote(BOOT)}",
+        shlex.join(["exec", "python3", "-s", "-c", BOOT, f"{job['scratch']}/grader"]),
         timeout_seconds,
         env=GRADER_ENV,
         stdin=b"".join([_grader_source(), *frames]),

@@ -6,6 +6,8 @@ from tests.support.functions import RIGHT, grade_programs, load_problems, proble
 
 pytestmark = [pytest.mark.docker, pytest.mark.django_db]
 
+CONTAINER = "open('/proc/1/stat').read().split()[21], os.stat('/').st_ctime_ns"  # When it started.
+
 
 @pytest.fixture
 def task(docker_image, monkeypatch):
@@ -15,16 +17,16 @@ def task(docker_image, monkeypatch):
 
 def answers(task, *bodies):
     """What each body returned, as the page would show it."""
-    programs = [f"import os, socket, time\ndef f(x):\n    {body}\n# {n}" for n, body in enumerate(bodies)]
+    programs = [f"import os, time\ndef f(x):\n    {body}\n# {n}" for n, body in enumerate(bodies)]
     return [each.run.outcome.data["groups"]["base"]["actual"] for each in grade_programs(task, *programs)]
 
 
 def test_samples_share_a_container_but_not_a_user_or_a_folder(task):
-    where = "return socket.gethostname(), os.getcwd(), os.getuid()"
+    where = f"return {CONTAINER}, os.getcwd(), os.getuid()"
     first, second = map(eval, answers(task, where, where))
-    assert first[0] == second[0]
-    assert first[1] != second[1]
-    assert min(first[2], second[2]) >= 20_000
+    assert first[:2] == second[:2]
+    assert first[2] != second[2]
+    assert min(first[3], second[3]) >= 20_000
 
 
 def test_a_sample_can_write_nowhere_else_and_cannot_read_the_grader(task):
@@ -40,8 +42,8 @@ def test_a_sample_can_write_nowhere_else_and_cannot_read_the_grader(task):
 def test_files_and_processes_that_a_sample_leaves_never_meet_the_next(task):
     left_file, after_file, _, after_process = answers(
         task,
-        "open('note', 'w').close(); return socket.gethostname()",
-        "return socket.gethostname()",
+        f"open('note', 'w').close(); return {CONTAINER}",
+        f"return {CONTAINER}",
         "os.fork() or (os.setsid(), time.sleep(60)); return 0",
         "return [p for p in os.listdir('/proc') if p.isdigit() and int(p) != os.getpid()"
         " and '\\nUid:\\t0\\t' not in open(f'/proc/{p}/status').read()]",
