@@ -66,11 +66,6 @@ class Board:
     def chained(self) -> bool:
         return self.units < len(self.sheet.tasks)
 
-    @property
-    def contenders(self) -> list[Row]:
-        """The tools that could be first."""
-        return [row for row in self.rows if row.best_rank == 1]
-
 
 def solved_in(results: Iterable[Result | None]) -> float:
     # Rounded, so that thirds summed in another order still tie.
@@ -83,11 +78,15 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
     dates = sorted(task.date for task in sheet.tasks if task.date)
     solved = {tool: solved_in(line.results) for tool, line in sheet.lines.items()}
     tools = sorted(sheet.lines, key=lambda tool: (-solved[tool], tool.name.casefold(), tool.name))
-    ranges = rank_ranges([UnitScores(sheet.lines[tool].results, units) for tool in tools])
+    # A tool whose every submission was withdrawn keeps its row, as a trace, but contends for nothing.
+    entrants = [tool for tool in tools if any(sheet.lines[tool].results)]
+    scores = [UnitScores(sheet.lines[tool].results, units) for tool in entrants]
+    ranges = dict(zip(entrants, rank_ranges(scores), strict=True))
     rows: list[Row] = []
-    for place, (tool, (best, worst)) in enumerate(zip(tools, ranges, strict=True), start=1):
+    for place, tool in enumerate(tools, start=1):
         line = sheet.lines[tool]
         rank = rows[-1].rank if rows and rows[-1].solved == solved[tool] else place
+        best, worst = ranges.get(tool, (rank, rank))
         score = solved[tool] / len(sheet.tasks)
         low, high = wilson_interval(score, units.worth)
         rows.append(

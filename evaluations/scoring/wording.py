@@ -67,16 +67,17 @@ def outcome_label(outcome: str) -> str:
 
 def headline(board: Board) -> str:
     """Who is ahead, and whether that is real."""
-    if not board.rows:
+    rows = [row for row in board.rows if row.attempted]
+    if not rows:
         return ""
-    first = board.rows[0]
+    first = rows[0]
     standing = f"{first.score:.1%} of {count(first.tasks, board.layout.task_noun)}"
     rivals = [
         row.tool.name + (f" ({row.attempted:,} attempted)" if row.attempted < first.attempted else "")
-        for row in board.contenders
-        if row is not first
+        for row in rows[1:]
+        if row.best_rank == 1
     ]
-    if len(board.rows) == 1:
+    if len(rows) == 1:
         return f"{first.tool.name} scores {standing}. There is no other tool to compare it with."
     if first.worst_rank == 1 and not rivals:
         return f"{first.tool.name} leads with {standing}, and is ahead of every other tool beyond chance."
@@ -84,5 +85,5 @@ def headline(board: Board) -> str:
         rivals[NAMED_RIVALS:] = [f"{len(rivals) - NAMED_RIVALS} others"]
     others = " or ".join(filter(None, [", ".join(rivals[:-1]), *rivals[-1:]]))
     doubt = f"{others} could be as good" if rivals else "not every other tool is proven to be behind it"
-    verb = "shares" if board.rows[1].rank == 1 else "has"
+    verb = "shares" if rows[1].rank == 1 else "has"
     return f"No clear winner. {first.tool.name} {verb} the top score, {standing}, but {doubt}."

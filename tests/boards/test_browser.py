@@ -56,7 +56,7 @@ def test_filters_live_in_the_address_and_lead_to_a_comparison(page, duel):
     page.get_by_label("Tool B").select_option("Late")
     expect(page.locator(".headline")).to_contain_text("score the same on 2 shared tasks")
 
-    page.get_by_text("Export").first.click()
+    page.get_by_role("main").get_by_text("Export").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
     assert '"Strong","Late",0,0' in download.value.path().read_text()

@@ -69,6 +69,11 @@ def test_attempting_more_tasks_proves_no_lead():
     assert "B (3 attempted) could be as good" in wording.headline(board)
 
 
+def test_a_tool_with_nothing_counted_blocks_no_winner():
+    rows = board_of("1" * 10, "0" * 9 + "1", "-" * 10).rows
+    assert [(row.best_rank, row.worst_rank) for row in rows] == [(1, 1), (2, 2), (3, 3)]
+
+
 def test_our_own_errors_are_no_evidence_against_a_tool():
     found = head_to_head("1" * 10, "e" * 9 + "0")
     assert (found.only_a, found.shared, found.left_out, found.winner) == (1, 1, 9, None)
