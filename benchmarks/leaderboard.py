@@ -14,7 +14,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-os.environ["GOLDRUN_REQUESTS_PER_MINUTE"] = "0"
 
 import django
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
-from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
-from evaluations.limits import MB, limits
+from evaluations.errors import InputError
+from evaluations.limits import MB, limits, whole_number_setting
 
 env = environ.Env()
 
@@ -39,9 +39,7 @@ BEHIND_PROXY = PUBLIC_URL.startswith("https://")
 if PUBLIC_URL:
     _public = urlsplit(PUBLIC_URL)
     if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
-        raise ImproperlyConfigured(
-            "GOLDRUN_PUBLIC_URL must be like https://goldrun.example.com, with no path."
-        )
+        raise InputError("GOLDRUN_PUBLIC_URL must be like https://goldrun.example.com, with no path.")
     ALLOWED_HOSTS.append(_public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if BEHIND_PROXY:
@@ -98,7 +96,7 @@ AXES_DISABLE_ACCESS_LOG = True
 AXES_CLIENT_IP_CALLABLE = "webapp.access.client_address"
 AXES_LOCKOUT_CALLABLE = "webapp.views.accounts.locked_out"
 
-REQUESTS_PER_MINUTE = env.int("GOLDRUN_REQUESTS_PER_MINUTE", 6000)
+REQUESTS_PER_MINUTE = whole_number_setting("GOLDRUN_REQUESTS_PER_MINUTE", 6000)
 DATA_UPLOAD_MAX_MEMORY_SIZE = (3 * limits().patch_mb + 1) * MB  # A pasted patch, spelt as a form.
 if REDIS_URL:
     CACHES = {
@@ -162,6 +160,9 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 _JSON_LOGS = env.str("GOLDRUN_LOG_FORMAT", "text").lower() == "json"
+_LOG_LEVEL = env.str("GOLDRUN_LOG_LEVEL", "").upper() or ("INFO" if _JSON_LOGS else "WARNING")
+if _LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
+    raise InputError(f"GOLDRUN_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {_LOG_LEVEL!r}.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -171,9 +172,6 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "WARNING" if _JSON_LOGS else "ERROR"},
-        **{
-            package: {"level": env.str("GOLDRUN_LOG_LEVEL", "INFO" if _JSON_LOGS else "WARNING").upper()}
-            for package in ("evaluations", "workers", "webapp")
-        },
+        **{package: {"level": _LOG_LEVEL} for package in ("evaluations", "workers", "webapp")},
     },
 }

@@ -81,7 +81,7 @@ def _only_tasks(sheet: Sheet, kept: list[bool]) -> Sheet:
         tool: Line(*(list(compress(getattr(line, field.name), kept)) for field in fields(Line)))
         for tool, line in sheet.lines.items()
     }
-    return Sheet(sheet.task_type, list(compress(sheet.tasks, kept)), lines)
+    return replace(sheet, tasks=list(compress(sheet.tasks, kept)), lines=lines)
 
 
 def _only_sources(line: Line, sources: tuple[str, ...]) -> Line:

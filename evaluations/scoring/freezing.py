@@ -24,6 +24,7 @@ def freeze(sheet: Sheet) -> bytes:
         "tasks": [asdict(task) for task in sheet.tasks],
         "results": [asdict(result) for result in numbers],
         "lines": lines,
+        "unisolated": sheet.unisolated,
     }
     return zlib.compress(json.dumps(stored, default=datetime.date.isoformat).encode())
 
@@ -37,9 +38,8 @@ def thaw(data: bytes) -> Sheet:
         line["results"] = [None if number is None else results[number] for number in line["results"]]
         line["submissions"] = [ids and tuple(ids) for ids in line["submissions"]]
         lines[tool] = Line(**line)
-    return Sheet(
-        stored["task_type"], [TaskFacts(**_with_date(task, "date")) for task in stored["tasks"]], lines
-    )
+    tasks = [TaskFacts(**_with_date(task, "date")) for task in stored["tasks"]]
+    return Sheet(stored["task_type"], tasks, lines, stored.get("unisolated", False))
 
 
 def _result(stored: dict[str, Any]) -> Result:

@@ -117,3 +117,4 @@ class Sheet:
     task_type: str
     tasks: list[TaskFacts]
     lines: dict[ToolFacts, Line]
+    unisolated: bool = False  # Some of its verdicts came from the local sandbox.

@@ -1,4 +1,4 @@
-"""Reads a benchmark's counted results into a sheet, in four queries however many there are."""
+"""Reads a benchmark's counted results into a sheet, in five queries however many there are."""
 
 import json
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
@@ -36,7 +36,13 @@ def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:
     reader.read_submissions(Submission.objects.filter(task__in=ids, outdated=False))
     reader.read_reported(ReportedScore.objects.filter(task__in=ids))
     tools = Tool.objects.filter(pk__in=reader.lines).values_list(*(field.name for field in fields(ToolFacts)))
-    return Sheet(task_type, tasks, {ToolFacts(*row): reader.lines[row[0]] for row in tools})
+    local = benchmark.runs.filter(
+        sandbox="local",
+        submission__run=F("pk"),
+        submission__counted=True,
+        submission__task__task_type=task_type,
+    )
+    return Sheet(task_type, tasks, {ToolFacts(*row): reader.lines[row[0]] for row in tools}, local.exists())
 
 
 class _LineReader:

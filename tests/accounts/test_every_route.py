@@ -143,7 +143,7 @@ def faults_of(known, user, role):
 
 
 def test_each_visitor_gets_what_each_rule_says(known, admin_user, settings):
-    settings.REQUESTS_PER_MINUTE = 0
+    settings.REQUESTS_PER_MINUTE = 10**6
     benchmark = Benchmark.objects.get()
     outsider = member(benchmark, None)
     visitors = [(None, None), (outsider, None), *((member(benchmark, role), role) for role in Role)]

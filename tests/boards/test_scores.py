@@ -35,7 +35,7 @@ def command(*arguments):
     )
 
 
-def test_the_first_real_submission_counts_and_a_better_second_does_not(shop_tasks):
+def test_the_first_real_submission_counts_and_a_better_second_does_not(shop_tasks, admin_client):
     hand_in(shop_tasks["agent"], WRONG, "Second try")
     hand_in(shop_tasks["agent"], RIGHT, "Second try")
     hand_in(shop_tasks["agent"], RIGHT, "First try")
@@ -44,6 +44,7 @@ def test_the_first_real_submission_counts_and_a_better_second_does_not(shop_task
         "First try": (1, 0),
         "Second try": (0, 1),
     }
+    assert "No isolation" in admin_client.get("/b/shop/leaderboards/agent/").text
 
 
 def test_the_denominator_is_every_ready_task():

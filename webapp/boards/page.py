@@ -103,6 +103,7 @@ class Page:
             "menus": address.menus(_choices_in(sheets)),
             "dated": any(task.date for sheet in sheets for task in sheet.tasks),
             "has_pilot": not address.release and Pilot.objects.filter(benchmark=address.benchmark).exists(),
+            "unisolated": any(sheet.unisolated for sheet in sheets),
             "kept": kept,
             "clear_url": self.request.path + (f"?{urlencode(kept)}" if kept else ""),
         }

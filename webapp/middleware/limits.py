@@ -41,8 +41,6 @@ class RequestLimits(MiddlewareMixin):
 
 
 def _too_many(request: HttpRequest, user_id: int | None) -> HttpResponse | None:
-    if not settings.REQUESTS_PER_MINUTE:
-        return None
     window, elapsed = divmod(int(time.time()), WINDOW_SECONDS)
     key = f"requests:{window}:{user_id or client_address(request)}"
     try:
