@@ -41,10 +41,14 @@ class Process:
     def start(self) -> None:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **self.options)
-        if self.probe:
-            wait_until(
-                lambda: subprocess.run(self.probe, capture_output=True).returncode == 0, self.command[0]
-            )
+        try:
+            wait_until(self._is_ready, self.command[0])
+        except BaseException:
+            self.stop()
+            raise
+
+    def _is_ready(self) -> bool:
+        return not self.probe or subprocess.run(self.probe, capture_output=True).returncode == 0
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
         self.process.send_signal(how)
@@ -68,7 +72,9 @@ def start_engine(folder: Path, image: str) -> tuple[Process, str]:
 
 
 def start_postgres(folder: Path) -> tuple[Process, str]:
-    programs = Path(shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"))).parent
+    programs = Path(
+        max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=shutil.which("initdb") or "")
+    ).parent
     data, port = folder / "postgres", free_port()
     data.mkdir()
     options: dict[str, Any] = {"cwd": "/"}

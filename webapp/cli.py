@@ -6,6 +6,8 @@ import sys
 from difflib import get_close_matches
 from typing import NoReturn
 
+from evaluations.errors import InputError
+
 # These also run on Windows and against a server, so they start without Django.
 EVALUATOR_COMMANDS = ("prepare", "generate-patch", "test")
 
@@ -73,6 +75,8 @@ def _run_django_command(name: str, arguments: list[str]) -> None:
 
     try:
         django.setup()
+    except InputError as error:
+        _refuse(str(error))
     except OSError as error:
         _refuse(f"Cannot use {error.filename}: {error.strerror}. Check GOLDRUN_HOME.")
     known = {command.replace("_", "-"): command for command in get_commands()}
