@@ -37,7 +37,7 @@ class Command:
 class Exit:
     code: int  # From the runtime, never from the output.
     seconds: float
-    limit: str = ""  # "time", "memory", "disk" or "output", if one ended it. The sandbox is then spent.
+    limit: str = ""  # "time", "memory", "processes", "disk" or "output". The sandbox is then spent.
 
 
 class Sandbox(Protocol):

@@ -14,7 +14,9 @@ def test_the_least_recently_used_snapshot_is_evicted_first(rig, monkeypatch):
     rig.backend.shutdown()
     for age, key in enumerate([second, first], start=1):
         os.utime(rig.backend.folder / "used" / key, (age, age))
-    monkeypatch.setenv("GOLDRUN_SNAPSHOT_BUDGET_MB", "4")
+    sizes = [layer.size_bytes // 2**20 for layer in rig.backend.layers()]
+    assert len(sizes) == 2 and min(sizes) >= 2
+    monkeypatch.setenv("GOLDRUN_SNAPSHOT_BUDGET_MB", str(max(sizes) + 1))
     third = rig.snapshot(specs[2]).id
     assert [bool(rig.backend.find(key)) for key in (first, second, third)] == [True, False, True]
 

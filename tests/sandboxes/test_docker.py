@@ -1,14 +1,16 @@
 """What only containers give: isolation, services, images, and clearing up after a dead worker."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
-from threading import Timer
+from threading import Timer, current_thread, main_thread
+from urllib.parse import urlsplit
 
 import pytest
 
 from evaluations.errors import PlatformError, RecipeError
-from evaluations.recipes.recipe import Service
+from evaluations.recipes.recipe import Service, Suite
 from tests.support.shop import ROOT
 
 pytestmark = pytest.mark.docker
@@ -75,7 +77,8 @@ def test_a_spare_waits_from_the_second_use_on_and_a_dead_one_is_passed_over(dock
 
 def test_tests_reach_a_service_by_name_and_it_goes_with_the_sandbox(docker_rig, services_image):
     rig = docker_rig
-    cache = Service("cache", services_image, command="redis-server --save ''", ready="Ready to accept")
+    too_early = "sh -c 'echo Ready; sleep 1; exec redis-server --dir /tmp'"
+    cache = Service("cache", services_image, command=too_early, ready="Ready")
     ping = "s = socket.create_connection(('cache', 6379)); s.send(b'PING\\r\\n'); print(s.recv(9).decode())"
     with rig.start(rig.spec(FILES, services=[cache])) as sandbox:
         assert rig.says(sandbox, f'python -c "import socket; {ping}"') == "+PONG"
@@ -142,3 +145,50 @@ os.kill(os.getpid(), 9)
         assert {each["Id"] for each in containers(rig)} == {mine.container_id, strangers}
     finally:
         api.remove_container(strangers)
+
+
+def test_a_run_in_a_spare_asks_the_engine_for_nothing_but_its_exit_code(docker_rig):
+    rig = docker_rig
+    spec = rig.spec(FILES)
+    snapshot = rig.snapshot(spec)
+    rig.backend.prepare(snapshot, spec)
+    rig.backend.spares.settle()
+    waited_for = []
+
+    def note(response, **options):
+        if current_thread() is main_thread():
+            waited_for.append(urlsplit(response.url).path.split("/")[2])
+
+    rig.backend.client.api.hooks["response"].append(note)
+    with rig.backend.start(snapshot, spec) as sandbox:
+        rig.ship(sandbox, snapshot.tree, rig.tree({"a.txt": "b"}))
+        assert rig.run(sandbox, "cp a.txt report; exit 1")[0].code == 1
+        assert [file.read() for _, file in sandbox.get([f"{sandbox.folder}/report"], 10)] == [b"b"]
+    assert set(waited_for) == {"exec"}
+
+
+def test_a_kept_sandbox_outlives_its_run_and_the_sweep(docker_rig):
+    rig = docker_rig
+    spec = rig.spec(FILES)
+    with rig.backend.start(rig.snapshot(spec), spec, keep=True) as sandbox:
+        assert str(sandbox).startswith("docker exec")
+    rig.backend.shutdown()
+    rig.backend.sweep()
+    try:
+        assert [each["State"] for each in containers(rig)] == ["running"]
+    finally:
+        rig.backend.client.api.remove_container(sandbox.container_id, force=True)
+
+
+def test_a_change_to_one_cpp_file_compiles_that_file_alone(docker_rig, languages_image):
+    rig = docker_rig
+    files = {
+        "CMakeLists.txt": "project(p CXX)\nadd_executable(p main.cpp n.cpp)\n",
+        "main.cpp": "int n(); int main() { return n(); }\n",
+        "n.cpp": "int n() { return 1; }\n",
+    }
+    build = "cmake -B build && cmake --build build"
+    spec = rig.spec(files, image=languages_image, suites=[Suite("", "build/p", build=[build])])
+    sandbox = rig.start(spec, files | {"n.cpp": "int n() { return 2; }\n"})
+    assert re.findall(r"Building CXX object \S+/(\w+)\.cpp", rig.says(sandbox, build)) == ["n"]
+    assert rig.run(sandbox, "build/p")[0].code == 2

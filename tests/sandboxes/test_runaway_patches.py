@@ -8,15 +8,15 @@ from tests.support.shop import FIX, hand_in, prices_with
 
 pytestmark = pytest.mark.docker
 
-LIMITS = "timeout_seconds = 8\nmemory_mb = 128\ndisk_mb = 30\nprocesses = 40\n"
+LIMITS = "timeout_seconds = 15\nmemory_mb = 128\ndisk_mb = 30\nprocesses = 40\n"
 
 # Each would be right, were it not for what it does first. All but the loop end by themselves.
 RUNAWAYS = {
-    "while True: pass": ("timed_out", "8"),
+    "while True: pass": ("timed_out", "15"),
     "hoard = [b'x' * 10**7 for _ in range(100)]": ("out_of_memory", "128"),
-    "import subprocess; [subprocess.Popen(['sleep', '60']) for _ in range(200)]": ("unresolved", ""),
+    "import subprocess; [subprocess.Popen(['sleep', '60']) for _ in range(200)]": ("unresolved", "process"),
     "[open(f'/tmp/fill-{n}', 'wb').write(b'x' * 10**7) for n in range(10)]": ("unresolved", "30"),
-    "[print('x' * 10**5) for _ in range(1000)]": ("unresolved", "output"),
+    "[print('x' * 10**5) for _ in range(1000)]": ("unresolved", "printed"),
 }
 
 

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shlex
 import shutil
 import time
 from contextlib import suppress
@@ -19,9 +18,10 @@ from evaluations.recipes.recipe import Service
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import Mirror
 from workers.sandboxes.backend import Backend, Base, Layer
-from workers.sandboxes.docker_engine import ENGINE_ERRORS, Stream, connect, engine_call, explain
+from workers.sandboxes.docker_engine import ENGINE_ERRORS, Stream, connect, engine_call
 from workers.sandboxes.docker_images import build_image, inspect_image, pull_image
 from workers.sandboxes.docker_sandbox import DockerSandbox
+from workers.sandboxes.docker_services import start_container, start_service
 from workers.sandboxes.install_settings import CA_VARIABLES, ca_bundle, install_network, public_variables
 from workers.sandboxes.owners import KEEP_SECONDS
 from workers.sandboxes.shell import ShellSandbox
@@ -31,7 +31,6 @@ HOSTNAME = "sandbox"
 VENV = "/opt/goldrun-venv"
 CA_PATH = "/tmp/goldrun-ca.pem"
 DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-SERVICE_START_SECONDS = 120
 MAX_COMMANDS_AHEAD = 4
 USER_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"]
 
@@ -111,7 +110,7 @@ class DockerBackend(Backend):
                 if not keep:
                     attached = self._api.attach_socket(container_id, {"stdin": 1, "stream": 1})
                     lifelines.append(Stream(attached))
-                self._start(container_id, "The image")
+                start_container(self._api, container_id, "The image")
                 sandbox = DockerSandbox(self._api, container_id, spec, self.spares.later, discard)
                 commands = sum(len(suite.build) + 1 for suite in recipe.suites) + bool(recipe.server)
                 sandbox.open(0 if building else min(max(commands, 1), MAX_COMMANDS_AHEAD))
@@ -121,7 +120,7 @@ class DockerBackend(Backend):
                         sandbox.write_file(CA_PATH, bundle)
                         sandbox.env |= dict.fromkeys(CA_VARIABLES, CA_PATH)
                 for service, service_name in zip(services, names[1:], strict=True):
-                    self._start_service(service, service_name, container_id, spec, labels)
+                    start_service(self._api, service, service_name, sandbox, labels)
         except BaseException:
             # By name, because a call that timed out may still have made the container.
             self.spares.later(lambda: self._remove(names, lifelines))
@@ -144,7 +143,9 @@ class DockerBackend(Backend):
             shm_size=recipe.memory_mb * MB // 2,
             mounts=[Mount(path, volume, read_only=True) for path, volume in spec.volumes.items()],
             log_config=LogConfig(type="none"),
-            **_limits(spec),
+            mem_limit=recipe.memory_mb * MB,
+            memswap_limit=recipe.memory_mb * MB,
+            pids_limit=recipe.processes,
         )
         config = self._api.create_container_config(
             reference,
@@ -163,45 +164,6 @@ class DockerBackend(Backend):
 
     def _cpus(self) -> int:
         return int(self._api.info()["NCPU"])
-
-    def _start(self, container_id: str, what: str) -> None:
-        try:
-            self._api.start(container_id)
-        except APIError as error:
-            if "executable file not found" in explain(error):
-                raise RecipeError(f"{what} lacks a program that it needs: {explain(error)}") from error
-            raise
-
-    def _start_service(
-        self, service: Service, name: str, sandbox_id: str, spec: SandboxSpec, labels: dict[str, str]
-    ) -> None:
-        """It shares the sandbox's loopback, so the tests reach it, and it reaches no more than they do."""
-        host_config = self._api.create_host_config(
-            network_mode=f"container:{sandbox_id}",
-            cap_drop=["NET_RAW"],
-            security_opt=["no-new-privileges"],
-            log_config=LogConfig(type="json-file", config={"max-size": "10m"}),
-            **_limits(SandboxSpec(replace(spec.recipe, memory_mb=max(spec.recipe.memory_mb, 1024)), "")),
-        )
-        config = self._api.create_container_config(
-            service.image,
-            shlex.split(service.command) or None,
-            environment=service.env,
-            stop_signal="SIGKILL",
-            labels=labels,
-            host_config=host_config,
-        )
-        self._api.create_container_from_config(config, name)
-        self._start(name, f"The service {service.name}")
-        deadline = time.monotonic() + SERVICE_START_SECONDS
-        while service.ready.encode() not in (said := self._api.logs(name)):
-            running = self._api.inspect_container(name)["State"]["Running"]
-            if not running or time.monotonic() > deadline:
-                raise RecipeError(
-                    f"The service {service.name} {'timed out' if running else 'ended'} without printing "
-                    f"{service.ready!r}. It ended with: {said[-600:].decode(errors='replace').strip()}"
-                )
-            time.sleep(0.05)
 
     def _remove(self, names: list[str], lifelines: list[Stream]) -> None:
         self._leftovers.update(names)
@@ -301,11 +263,6 @@ class DockerBackend(Backend):
             if orphan:
                 self._remove_container(container["Id"])
                 self._leftovers.discard(name)
-
-
-def _limits(spec: SandboxSpec) -> dict[str, int]:
-    memory = spec.recipe.memory_mb * MB
-    return {"mem_limit": memory, "memswap_limit": memory, "pids_limit": spec.recipe.processes}
 
 
 def _tags(image: dict[str, Any]) -> list[str]:

@@ -16,16 +16,15 @@ from threading import Event, Lock, RLock, Thread
 from typing import IO
 
 from docker import APIClient
-from docker.errors import APIError
 
 from evaluations.errors import PlatformError, Stopped
-from evaluations.limits import MB
 from evaluations.sandbox import Command, Exit, SandboxSpec, Sink
 from workers.sandboxes.docker_engine import CALL_SECONDS, STDOUT, Stream, engine_call
+from workers.sandboxes.docker_limits import READ_COUNTERS, Counters, DiskMeter
 from workers.sandboxes.shell import ShellSandbox, encode, output_allowance_bytes, size_of
 
 STOP_CHECK_SECONDS = 0.1
-FASTEST_WRITE_BYTES_PER_SECOND = 2000 * MB
+DISK_CHECK_SECONDS = 0.5
 KILLED = 137
 READY = b"ready\n"
 
@@ -34,10 +33,6 @@ _READ_LINE = "nl='\n'; read -r line; echo ready; IFS= read -r line"
 _CONTROL = f'{_READ_LINE}; while eval "$line"; IFS= read -r line; do :; done'
 # Short of memory, the kernel is to end the command and not the shells.
 _RUNNER = f'{{ echo 1000 > /proc/self/oom_score_adj; }} 2>/dev/null; {_READ_LINE} && eval "$line"'
-_OOM_KILLS = (
-    "for f in memory.events memory/memory.oom_control; do [ -r /sys/fs/cgroup/$f ] && "
-    'while read -r k v; do [ "$k" = oom_kill ] && echo "$v"; done < /sys/fs/cgroup/$f; done'
-)
 
 
 @dataclass(frozen=True)
@@ -67,8 +62,9 @@ class DockerSandbox(ShellSandbox):
         self._control_lock, self._lock = RLock(), Lock()
         self._control: _Process | None = None
         self._waiting: list[_Process] = []
-        self._commands = self._oom_kills = self._written_bytes = 0
-        self._expected_commands = 0
+        self._commands = self._expected_commands = 0
+        self._counters = Counters()
+        self._disk = DiskMeter(api, container_id, spec.recipe.disk_mb)
         self._closed = False
 
     def __str__(self) -> str:
@@ -91,13 +87,16 @@ class DockerSandbox(ShellSandbox):
     def call(self, script: str, output: Sink, stdin: IO[bytes] | None = None) -> int:
         if self.spent:
             raise PlatformError("The sandbox has ended.")
-        marker = secrets.token_hex(8)
         line = f"(eval {_one_line(script)})"
         if stdin:
             # Whatever the script leaves unread must not be taken for the next script.
             line = f"head -c {size_of(stdin)} | ({line}; code=$?; cat >/dev/null; exit $code)"
         else:
             line += " </dev/null"
+        return self._ask(line, output, stdin)
+
+    def _ask(self, line: str, output: Sink, stdin: IO[bytes] | None = None) -> int:
+        marker = secrets.token_hex(8)
         with self._control_lock, engine_call("reach a container"):
             if not self._control or not _is_waiting(self._control):
                 self._drop_control()
@@ -123,10 +122,7 @@ class DockerSandbox(ShellSandbox):
                 code = KILLED if limit else self._exit_code(process, began + command.timeout_seconds, stop)
                 if code is None:
                     code, limit, seconds = KILLED, "time", time.monotonic() - began
-                if code and not limit:
-                    limit = self._explain_failure()
-                if not limit and self._could_be_full(seconds) and self._is_full():
-                    limit = "disk"
+                limit = limit or self._limit_met(failed=code != 0)
             except BaseException:
                 self._kill()
                 raise
@@ -218,24 +214,24 @@ class DockerSandbox(ShellSandbox):
     def _follow(self, stream: Stream, output: Sink, deadline: float, stop: Event | None) -> str:
         """Pass the output on until it ends, or return the limit that was passed first."""
         room = float("inf") if self._spec.live else output_allowance_bytes()
-        measured = time.monotonic()
+        measured = next_measure = time.monotonic()
         while not stream.ended:
             if stop and stop.is_set():
                 raise Stopped
             now = time.monotonic()
             if now > deadline:
                 return "time"
-            if now - measured > 0.5 and self._could_be_full(now - measured):
-                if self._is_full():
+            if now > next_measure + DISK_CHECK_SECONDS:
+                if self._disk.is_full_after(now - measured):
                     return "disk"
-                # Measuring walks every written file, so it gets a fifth of the time at most.
-                measured = time.monotonic() + 4 * (time.monotonic() - now)
+                # Measuring gets a fifth of the time at most.
+                measured, next_measure = now, now + 5 * (time.monotonic() - now)
             for _, chunk in stream.receive(min(STOP_CHECK_SECONDS, deadline - now)):
                 room -= len(chunk)
                 output(chunk)
             if room < 0:
                 return "output"
-        return ""
+        return "disk" if self._disk.is_full_after(time.monotonic() - measured) else ""
 
     def _exit_code(self, process: _Process, deadline: float, stop: Event | None) -> int | None:
         """None if the process, having closed its output, runs past the deadline."""
@@ -249,37 +245,28 @@ class DockerSandbox(ShellSandbox):
             pause = min(2 * pause, STOP_CHECK_SECONDS)
         return int(state["ExitCode"])
 
-    def _explain_failure(self) -> str:
-        """Tell the command's own failure from a lack of memory, and both from the loss of the container."""
-        kills = bytearray()
+    def _limit_met(self, failed: bool) -> str:
+        """Tell a command's own end from a limit, and both from the loss of the container."""
+        said = bytearray()
         with suppress(PlatformError):
-            self.call(_OOM_KILLS, kills.extend)
-        if kills.strip().isdigit():
-            before, self._oom_kills = self._oom_kills, int(kills)
-            return "memory" if self._oom_kills > before and not self._spec.live else ""
+            self._ask(READ_COUNTERS, said.extend)
+        if counters := Counters.parse(bytes(said)):
+            before, self._counters = self._counters, counters
+            return (
+                "" if self._spec.live else counters.limit_since(before, failed, self._spec.recipe.processes)
+            )
+        answers = self.is_ready()
+        if answers and not failed:
+            return ""
         state = self._api.inspect_container(self.container_id)["State"]
-        if state["OOMKilled"] and not (self._spec.live and state["Running"]):
+        if state["OOMKilled"] and not (self._spec.live and answers):
             return "memory"
-        if not state["Running"]:
-            raise PlatformError("The container was stopped while a command ran in it.")
-        return "" if self.is_ready() else self._explain_silence()
-
-    def _explain_silence(self) -> str:
-        """The container runs, yet no process can start in it: either it is full of them, or it is going."""
-        processes = self._api.top(self.container_id)["Processes"] or []
-        if len(processes) <= 1:
-            raise PlatformError("The container was stopped while a command ran in it.")
-        self._kill()
-        return ""
-
-    def _could_be_full(self, seconds: float) -> bool:
-        return self._written_bytes + seconds * FASTEST_WRITE_BYTES_PER_SECOND > self._spec.recipe.disk_mb * MB
-
-    def _is_full(self) -> bool:
-        with suppress(APIError):  # The engine gives up when a file vanishes while it counts.
-            found = self._api.containers(all=True, size=True, filters={"id": self.container_id})
-            self._written_bytes = found[0].get("SizeRw", 0) if found else 0
-        return self._written_bytes > self._spec.recipe.disk_mb * MB
+        if answers:
+            return ""
+        # No shell can start there: it is either full of processes or on its way out.
+        if state["Running"] and len(self._api.top(self.container_id)["Processes"] or []) > 1:
+            return "processes"
+        raise PlatformError("The container was stopped while a command ran in it.")
 
     def _kill(self) -> None:
         self.spent = True

@@ -191,8 +191,9 @@ class _Build:
                 log.exit_code = ended.code
         if ended.code or ended.limit:
             raise RecipeError(
-                "The installed package could not be linked to its sources, so tests might not see a patch. "
-                "Install it as editable, with `pip install -e .`."
+                "The snapshot's Python failed while looking for an installed copy of the project, which "
+                "would hide patches from the tests. It ended with: "
+                + output[-QUOTED_BYTES:].decode(errors="replace")
             )
 
     def _run_builds(self, sandbox: ShellSandbox) -> None:
