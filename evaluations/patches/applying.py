@@ -46,6 +46,16 @@ def apply_patch(
     return Applied(new_tree, parsed.repairs + work.repairs(), sorted(map(show_path, work.ignored)), work.bent)
 
 
+def was_made_for(mirror: Mirror, tree: str, patch: bytes) -> bool:
+    """Whether the patch's `index` lines name this tree's files. Without such lines, nothing shows it."""
+    try:
+        named = [(file.old_path, file.old_id) for file in parse_patch(patch).files if file.old_id]
+    except (NotApplied, LimitError):
+        return False
+    found = [(mirror.entry(tree, path), oid) for path, oid in named if path]
+    return bool(found) and all(entry and entry.oid.startswith(oid) for entry, oid in found)
+
+
 def resolve_paths(mirror: Mirror, tree: str, files: list[FilePatch]) -> list[FilePatch]:
     """Settle what loosely written headers mean by which files exist."""
     chosen: dict[str, str] = {}

@@ -44,7 +44,7 @@ def receive_file(workspace: Workspace, stream: IO[bytes]) -> Draft:
         patch = handout.mirror.diff(handout.start_tree, arrival.tree)
         return _keep(workspace, Draft.Way.ZIP, patch, arrival.left_out)
     patch = stream.read(limits().patch_mb * MB + 1)
-    return _keep(workspace, Draft.Way.PATCH, *without_litter(handout.mirror, handout.start_tree, patch))
+    return _keep(workspace, Draft.Way.PATCH, *without_litter(handout, patch))
 
 
 def check_draft(workspace: Workspace, draft: Draft) -> Checked:

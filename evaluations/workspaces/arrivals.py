@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from evaluations.errors import LimitError, NotApplied
 from evaluations.limits import MB, limits, setting_name
 from evaluations.patches.applying import UNPACKED_PER_PATCH_LIMIT, apply_patch
-from evaluations.trees.mirror import Mirror
 from evaluations.trees.paths import show_path
+from evaluations.workspaces.handout import Handout
 from evaluations.workspaces.litter import find_litter
 
 MAX_FILES = 500_000  # In a whole folder, dependencies included.
@@ -36,14 +36,15 @@ def check_changes(sizes: dict[str, int]) -> None:
         )
 
 
-def without_litter(mirror: Mirror, start_tree: str, patch: bytes) -> tuple[bytes, list[str]]:
-    """The patch as it came, unless it adds litter. Then it is written again without."""
+def without_litter(handout: Handout, patch: bytes) -> tuple[bytes, list[str]]:
+    """The patch as it came, unless it adds litter or changes our IDE files. Then it is written anew."""
+    mirror, start_tree = handout.mirror, handout.start_tree
     try:
-        tree = apply_patch(mirror, start_tree, patch).tree
+        applied = apply_patch(mirror, start_tree, patch, protected=set(handout.added_paths).__contains__)
     except NotApplied:
         return patch, []
-    start = mirror.entries(start_tree)
+    tree, start = applied.tree, mirror.entries(start_tree)
     litter = find_litter(mirror.changes(start_tree, tree).keys() - start.keys(), start)
-    if not litter:
+    if not litter and not applied.ignored_paths:
         return patch, []
     return mirror.diff(start_tree, mirror.edit(tree, dict.fromkeys(litter))), listed(list(litter.values()))

@@ -5,7 +5,7 @@ import pytest
 
 from evaluations.errors import LimitError, NotADiff, NotApplied
 from evaluations.formats.records import File
-from evaluations.patches.applying import apply_patch
+from evaluations.patches.applying import apply_patch, was_made_for
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.protection import is_runner_config, matches, mixes_runner_config
 from evaluations.trees.mirror import LINK
@@ -98,6 +98,13 @@ def test_a_series_may_change_one_file_twice_and_then_rename_it(apply):
     second = HEADER + b"@@ -3,3 +3,3 @@\n \n-3\n+III\n four\n"
     _, files = apply(PATCH + second + rename(b"src/n.txt", b"m.txt"))
     assert files == {"m.txt": NEW.replace(b"3", b"III")}
+
+
+def test_index_lines_tell_apart_two_trees_that_a_patch_fits(mirror):
+    ours, theirs = tree_of(mirror, {"src/n.txt": OLD}), tree_of(mirror, {"src/n.txt": OLD + b"seven\n"})
+    patch = mirror.diff(ours, tree_of(mirror, {"src/n.txt": NEW}))
+    assert [was_made_for(mirror, tree, patch) for tree in (ours, theirs)] == [True, False]
+    assert not was_made_for(mirror, ours, PATCH)
 
 
 def test_two_files_may_swap_names(apply):

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Task, Tool
 from evaluations.models.workspaces import Pilot, Workspace
-from evaluations.services import chains, pilots, worklists, workspaces
+from evaluations.services import pilots, worklists, workspaces
 from evaluations.services.access import visible_tools
 from evaluations.task_types import TASK_TYPES
 from evaluations.workspaces.ides import ide_for
@@ -89,7 +89,7 @@ def recent_context(request: Request, tool: Tool) -> dict[str, object]:
     latest = list(mine.select_related("task__benchmark", "run").order_by("-pk")[:5])
     return {
         "tool": tool,
-        "recent": [(each, chains.is_sealed(request.user, each)) for each in latest],
+        "recent": latest,
         "grading": any(each.run and each.run.is_open for each in latest),
     }
 

@@ -102,7 +102,7 @@ def _page(request: Request, workspace: Workspace, status: int = 200, **forms: An
         "answered": task.submissions.filter(tool=tool, withdrawn=False, outdated=False).exists(),
         "agent_task": worklists.agent_task_left(workspace),
         "has_seen_answer": worklists.has_seen_most_of_gold(workspace),
-        "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "evaluating/prompt.html"],
+        "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],
         "work_form": WorkForm(),
         "details_form": DetailsForm(),
     }
@@ -134,7 +134,8 @@ def poll_draft(request: Request, task: Task, number: int) -> HttpResponse:
 def upload(request: Request, task: Task, number: int) -> HttpResponse:
     workspace, form = _own(request, task, number), WorkForm(request.POST, request.FILES)
     if form.is_valid():
-        pasted = io.BytesIO(form.cleaned_data["text"].encode(errors="replace"))
+        # A browser sends every line end of a text area as CRLF, whatever was pasted.
+        pasted = io.BytesIO(form.cleaned_data["text"].replace("\r\n", "\n").encode(errors="replace"))
         try:
             drafts.receive_file(workspace, form.cleaned_data["file"] or pasted)
             return redirect(workspace)
