@@ -60,7 +60,7 @@ def judge(recipe: Recipe, findings: Findings, outcome: Outcome) -> Judgement:
         return judge_limit(recipe, outcome.limit)
     required = set(findings.required)
     if findings.no_gold:
-        excused = (TestStatus.SKIPPED, TestStatus.XFAILED)
+        excused = (TestStatus.SKIPPED, TestStatus.XFAILED, TestStatus.XPASSED)
         required |= {test for test, status in outcome.tests.items() if status not in excused}
         required -= set(findings.flaky)
     targets = set(findings.fail_to_pass)

@@ -108,7 +108,8 @@ def submit_planned(entries: list[Entry], *, user: User | None = None, keep: bool
     declared = Counter((entry.task.pk, entry.prediction.tool) for entry in entries)
     links: dict[tuple[int, str, int | None], Submission] = {}
     submissions: dict[int, Submission] = {}
-    for turn, (index, entry) in enumerate(sorted(enumerate(entries), key=lambda pair: pair[1].task.position)):
+    turns = _turns(entries)
+    for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].task.position):
         task, prediction = entry.task, entry.prediction
         tool, parent = tools[prediction.tool], None
         if previous := solutions.previous_in_chain(task):
@@ -120,7 +121,7 @@ def submit_planned(entries: list[Entry], *, user: User | None = None, keep: bool
             submitting.try_answer(task, prediction, parent),
             user=user,
             parent=parent,
-            turn=turn,
+            turn=turns[index],
             keep=keep,
             declared_attempts=declared[task.pk, tool.name],
         )
@@ -135,6 +136,16 @@ def submit_batch(
     on_unknown: Callable[[str], object] | None = None,
 ) -> list[Submission]:
     return submit_planned(plan_batch(benchmark, predictions, on_unknown), user=user)
+
+
+def _turns(entries: list[Entry]) -> dict[int, int]:
+    """Tasks whose gold took longest go first, so that no slot works on alone at the batch's end."""
+    golds = Task.objects.filter(benchmark__in={entry.task.benchmark_id for entry in entries}).values_list(
+        "pk", "validation__gold_run__started_at", "validation__gold_run__finished_at"
+    )
+    seconds = {pk: (end - start).total_seconds() for pk, start, end in golds if start and end}
+    order = sorted(range(len(entries)), key=lambda index: -seconds.get(entries[index].task.pk, 0))
+    return {index: turn for turn, index in enumerate(order)}
 
 
 def _stored_parent(entry: Entry, tool: Tool | None) -> Submission | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluations.errors import InputError, LimitError, NotApplied
 from evaluations.models import Submission, Task, Tool, Version
-from evaluations.patches.applying import apply_patch
+from evaluations.patches.applying import apply_patch, was_made_for
 from evaluations.services import assets, stores
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Judgement, Verdict
@@ -58,6 +58,7 @@ def apply_to(
     task_type, content = version.task.type, version.content
     protected = task_type.is_protected(mirror, content)
     upstream = task_type.upstream_base(mirror, content) or start_tree
+    against_base = against_base and not was_made_for(mirror, start_tree, patch)
     trees = list(dict.fromkeys([upstream, start_tree] if against_base else [start_tree, upstream]))
     refusal: InputError | None = None
     for loosely in (False, True) if lenient else (False,):

@@ -1,12 +1,13 @@
 from argparse import ArgumentParser
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError, PlatformError
 from evaluations.formats.reading import read_predictions
 from evaluations.formats.records import ReadOptions
-from evaluations.models import Submission
+from evaluations.models import Run, Submission
 from evaluations.services import batches, logs
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
@@ -53,9 +54,13 @@ class Command(GoldrunCommand):
             for run in ended:
                 submission = Submission.objects.select_related("task", "tool").get(pk=run.submission_id or 0)
                 fields = result_fields(submission, run)
+                failures = _failures(run)
+                fields["failures"] = failures
                 errors += fields["verdict"] == Verdict.ERROR
                 unisolated |= run.sandbox == "local"
                 notes = [*submission.repairs, *(f"Ignored {path}." for path in submission.ignored_paths)]
+                if len(failures) == 1:
+                    notes += [" ".join(text.split())[:200] for text in failures.values()]
                 self.row(fields, {name: fields[name] for name in SHOWN} | {"notes": " ".join(notes)})
                 for step in run.steps.filter(name="Kept sandbox") if keep else []:
                     self.progress(f"Kept for {submission.task.key}: {logs.read_log(step).decode().strip()}")
@@ -63,3 +68,9 @@ class Command(GoldrunCommand):
             self.progress("These ran in the local sandbox, which isolates nothing.")
         if errors:
             raise PlatformError(f"{count(errors, 'run')} ended in an error of ours. Run this again to retry.")
+
+
+def _failures(run: Run) -> dict[str, str]:
+    """The first few failures' texts. They give hidden tests away, so no evaluator's command has them."""
+    outcome = run.outcome if run.verdict == Verdict.UNRESOLVED else None
+    return dict(islice(outcome.messages.items(), 5)) if outcome else {}
