@@ -12,6 +12,7 @@ from evaluations.verdicts import Findings, Outcome, TestStatus
 
 SCRIPT_TEST = "test script"
 GROUPS = ("core", "functionality", "error", "regression")
+EXCUSED = (TestStatus.SKIPPED, TestStatus.XFAILED, TestStatus.XPASSED)
 CHECKPOINT_IN_ID = re.compile(r"checkpoint_(\d+)")
 
 
@@ -52,7 +53,7 @@ def count_regressions(before: Mapping[str, Any], after: Mapping[str, Any]) -> in
 def checkpoint_metrics(data: Mapping[str, Any], findings: Findings, outcome: Outcome) -> dict[str, Any]:
     """Counts by group over the required tests, and whether the isolated and core ones all pass."""
     tests = {*findings.data["tests"], *outcome.tests}
-    skipped = {t for t, status in outcome.tests.items() if status in (TestStatus.SKIPPED, TestStatus.XFAILED)}
+    skipped = {t for t, status in outcome.tests.items() if status in EXCUSED}
     required = set(findings.required)
     if findings.no_gold:
         required |= set(outcome.tests or tests) - skipped - set(findings.flaky)

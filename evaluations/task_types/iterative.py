@@ -44,14 +44,15 @@ def _how_it_runs(language: Language, entry: str) -> str:
     return "\n\n## How the program is run\n\n" + "".join(f"- {line}\n" for line in lines)
 
 
-def _installs(data: Mapping[str, Any]) -> list[str]:
+def _installs(data: Mapping[str, Any], folder: str) -> list[str]:
     """A missing compiler must stop the task here, or it would count against every tool."""
     language = LANGUAGES[data["language"]]
     steps = []
     if language.debian_packages:
+        # Only a container has the tree at `folder`, so the local sandbox never installs on its host.
         steps.append(
-            f"command -v {language.program} || "
-            f"(apt-get update && apt-get install -y --no-install-recommends {language.debian_packages})"
+            f'{language.program} --version || ([ "$PWD" = {shlex.quote(folder)} ] && apt-get update'
+            f" && apt-get install -y --no-install-recommends {language.debian_packages})"
         )
     if data["test_packages"]:
         steps.append(shlex.join(["python3", "-m", "pip", "install", "--", *data["test_packages"]]))
@@ -92,7 +93,7 @@ class IterativeType(TaskType):
 
     def _recipe(self, config: Config, data: dict[str, Any]) -> Recipe:
         recipe = own_recipe(config, self.name, data["key"], data["recipe"], SUGGESTED_IMAGE)
-        return replace(recipe, install=[*recipe.install, *_installs(data)])
+        return replace(recipe, install=[*recipe.install, *_installs(data, recipe.folder)])
 
     def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
         return lambda path: path.partition("/")[0] == TESTS_FOLDER
