@@ -3,24 +3,30 @@ import os
 import pytest
 
 from evaluations.errors import PlatformError
+from evaluations.limits import MB
 from workers.sandboxes import budget
 
 
 def test_the_least_recently_used_snapshot_is_evicted_first(rig, monkeypatch):
-    specs = [
-        rig.spec({"n": str(n)}, {"live": True}, install=["head -c 3000000 /dev/zero > big"]) for n in range(3)
-    ]
-    first, second = (rig.snapshot(spec).id for spec in specs[:2])
+    install = ["head -c 3000000 /dev/zero > big"]
+    specs = [rig.spec({"n": str(n)}, {"live": True}, install=install) for n in range(2)]
+    first, second = map(rig.snapshot, specs)
     rig.backend.shutdown()
-    for age, key in enumerate([second, first], start=1):
-        os.utime(rig.backend.folder / "used" / key, (age, age))
-    sizes = [layer.size_bytes // 2**20 for layer in rig.backend.layers()]
-    assert len(sizes) == 2 and min(sizes) >= 2
-    monkeypatch.setenv("GOLDRUN_SNAPSHOT_BUDGET_MB", str(max(sizes) + 1))
-    third = rig.snapshot(specs[2]).id
-    assert [bool(rig.backend.find(key)) for key in (first, second, third)] == [True, False, True]
+
+    def stored():
+        return {layer.reference: layer for layer in rig.backend.layers()}
+
+    for last_used, snapshot in enumerate([second, first], start=1):
+        os.utime(rig.backend.folder / "used" / stored()[snapshot.reference].key, (last_used, last_used))
+    room_for_one = max(layer.size_bytes for layer in stored().values()) // MB + 1
+    monkeypatch.setenv("GOLDRUN_SNAPSHOT_BUDGET_MB", str(room_for_one))
+    budget.make_room(rig.backend)
+    assert list(stored()) == [first.reference]
+
+    again = rig.snapshot(specs[1])
+    assert again.id != second.id, "its install may have brought other packages"
 
     monkeypatch.setenv("GOLDRUN_MIN_FREE_MB", str(10**12))
     with pytest.raises(PlatformError, match="GOLDRUN_MIN_FREE_MB"):
         budget.make_room(rig.backend)
-    assert [layer.key for layer in rig.backend.layers()] == [third]
+    assert list(stored()) == [again.reference], "what was used a moment ago stays"

@@ -50,13 +50,21 @@ def sweep_backends(home: Path) -> None:
         backend.sweep()
 
 
+def _forget_backends() -> None:
+    """A forked process needs its own connections, and its own name on the sandboxes that it starts."""
+    _opened.clear()
+    _for_sample.clear()
+
+
+os.register_at_fork(after_in_child=_forget_backends)
+
+
 @atexit.register
 def shutdown_backends() -> None:
     """Remove every sandbox that this process still has. Backends can be chosen again afterwards."""
     with _lock:
         backends = list(_opened.values())
-        _opened.clear()
-        _for_sample.clear()
+        _forget_backends()
     for backend in backends:
         backend.shutdown()
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Snapshot:
-    id: str  # A digest of everything that it is made from.
+    id: str  # Differs whenever a run's outcome could: with what it is made from, and with each install.
     tree: str  # What its folder holds.
     image: str  # The digest of the image under it.
     architecture: str
@@ -45,6 +45,7 @@ class Layer:
     inputs: str = ""  # What an install read. See `install_inputs`.
     parent: str = ""  # The key of the layer under it.
     size_bytes: int = 0
+    build: str = ""  # Tells apart two builds of one key.
 
 
 class Backend(ABC):

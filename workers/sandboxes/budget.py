@@ -18,9 +18,9 @@ def reserve_bytes() -> int:
     return whole_number_setting("GOLDRUN_MIN_FREE_MB", 2048) * MB
 
 
-def note_use(backend: Backend, layer: Layer) -> None:
+def note_use(backend: Backend, *keys: str) -> None:
     (backend.folder / "used").mkdir(exist_ok=True)
-    for key in filter(None, (layer.key, layer.parent)):
+    for key in filter(None, keys):
         (backend.folder / "used" / key).touch()
 
 

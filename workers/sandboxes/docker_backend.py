@@ -82,12 +82,12 @@ class DockerBackend(Backend):
         recipe = spec.recipe
         with engine_call("get the image"):
             for service in recipe.services:
-                pull_image(self._api, self.folder, service.image, "", steps)
+                pull_image(self._api, self, service.image, "", steps)
             if recipe.dockerfile:
-                image = build_image(self._api, self.folder, spec, mirror, steps, self._labels)
+                image = build_image(self._api, self, spec, mirror, steps, self._labels)
             else:
                 default = os.environ.get("GOLDRUN_DEFAULT_IMAGE", "").strip() or recipe.suggested_image
-                image = pull_image(self._api, self.folder, recipe.image or default, recipe.platform, steps)
+                image = pull_image(self._api, self, recipe.image or default, recipe.platform, steps)
         return Base(image["Id"], image["Id"], image["Architecture"])
 
     def launch(
@@ -201,7 +201,7 @@ class DockerBackend(Backend):
         }
         with engine_call("store a snapshot"):
             image = self._api.commit(sandbox.container_id, REPOSITORY, layer.key, conf=config)
-        return replace(layer, reference=image["Id"])
+        return replace(layer, reference=image["Id"], build=image["Id"])
 
     def find(self, key: str) -> Layer | None:
         with engine_call("look for a snapshot"):
@@ -273,4 +273,4 @@ def _layer(reference: str, labels: dict[str, str], size_bytes: int) -> Layer:
     key, family, inputs, parent = (
         labels.get(f"goldrun.{n}", "") for n in ("key", "family", "inputs", "parent")
     )
-    return Layer(key, reference, family, inputs, parent, size_bytes)
+    return Layer(key, reference, family, inputs, parent, size_bytes, build=reference)

@@ -4,7 +4,6 @@ import hashlib
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
 from queue import Empty, Queue
 from tempfile import TemporaryFile
 from threading import Event, Thread
@@ -16,6 +15,8 @@ from docker.errors import APIError, NotFound
 from evaluations.errors import RecipeError, Stopped
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import EMPTY_TREE, REGULAR, Entry, Mirror
+from workers.sandboxes import budget
+from workers.sandboxes.backend import Backend
 from workers.sandboxes.docker_engine import explain
 from workers.sandboxes.install_settings import CA_VARIABLES, ca_bundle, install_network, public_variables
 from workers.sandboxes.owners import host_lock
@@ -39,7 +40,7 @@ def inspect_image(api: APIClient, name: str) -> Image | None:
         raise
 
 
-def pull_image(api: APIClient, folder: Path, name: str, platform: str, steps: Steps) -> Image:
+def pull_image(api: APIClient, backend: Backend, name: str, platform: str, steps: Steps) -> Image:
     def present() -> Image | None:
         image = inspect_image(api, name)
         wanted = platform.split("/")[1:2]
@@ -47,9 +48,10 @@ def pull_image(api: APIClient, folder: Path, name: str, platform: str, steps: St
 
     if image := present():
         return image
-    with host_lock(folder, _digest(name), steps.stop):
+    with host_lock(backend.folder, _digest(name), steps.stop):
         if image := present():
             return image
+        budget.make_room(backend)
         with steps.open("Pull image", f"docker pull {name}") as log:
             try:
                 for event in _events(
@@ -66,17 +68,24 @@ def pull_image(api: APIClient, folder: Path, name: str, platform: str, steps: St
 
 
 def build_image(
-    api: APIClient, folder: Path, spec: SandboxSpec, mirror: Mirror, steps: Steps, labels: Mapping[str, str]
+    api: APIClient,
+    backend: Backend,
+    spec: SandboxSpec,
+    mirror: Mirror,
+    steps: Steps,
+    labels: Mapping[str, str],
 ) -> Image:
     """Build the recipe's Dockerfile. It gets no secrets, since an image's history would keep them."""
     recipe = spec.recipe
     key = _digest(recipe.dockerfile, recipe.platform, spec.context)
     tag = f"goldrun/image:{key}"
+    budget.note_use(backend, key)
     if image := inspect_image(api, tag):
         return image
-    with host_lock(folder, key, steps.stop):
+    with host_lock(backend.folder, key, steps.stop):
         if image := inspect_image(api, tag):
             return image
+        budget.make_room(backend)
         bundle, variables = ca_bundle(), public_variables()
         added = {DOCKERFILE: _with_install_settings(recipe.dockerfile, bool(bundle), variables).encode()}
         added |= {CA_FILE: bundle} if bundle else {}

@@ -99,12 +99,12 @@ class LocalBackend(Backend):
                 # Python corrects the path in its own bytecode when it loads it. pytest does not.
                 if name in content and (path.suffix != ".pyc" or "pytest" in path.name):
                     naming.append(str(path.relative_to(root)))
-        layer = replace(layer, reference=layer.key, parent="", size_bytes=size)
+        layer = replace(layer, reference=layer.key, parent="", size_bytes=size, build=root.name)
         place = self._layers / layer.key
         _remove(place)
         shutil.move(root, place)
         record = place / "layer.partial"
-        record.write_text(json.dumps({"layer": asdict(layer), "name": root.name, "naming": naming}))
+        record.write_text(json.dumps({"layer": asdict(layer), "naming": naming}))
         record.rename(place / "layer.json")
         return layer
 
@@ -145,7 +145,7 @@ def _make_venv(folder: Path, option: str) -> Path:
 
 def _copy_layer(place: Path, root: Path) -> None:
     record = json.loads((place / "layer.json").read_text())
-    old, new = record["name"], root.name
+    old, new = record["layer"]["build"], root.name
     naming = {str(place / path) for path in record["naming"]}
 
     def copy(source: str, target: str) -> None:

@@ -21,7 +21,7 @@ from workers.sandboxes.install_settings import Masked, install_variables, secret
 from workers.sandboxes.owners import host_lock
 from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, join_paths, split_paths
 
-FORMAT = 3  # Raise it when a change here should rebuild every snapshot.
+FORMAT = 4  # Raise it when a change here should rebuild every snapshot.
 INSTALL_SECONDS = 60 * 60
 INSTALL_MEMORY_MB = 8192
 QUOTED_BYTES = 600
@@ -56,8 +56,10 @@ def find_or_build(backend: Backend, spec: SandboxSpec, mirror: Mirror, steps: St
     if not layer:
         with host_lock(backend.folder, key, steps.stop):
             layer = backend.find(key) or _Build(backend, spec, mirror, steps).run(base, key)
-    budget.note_use(backend, layer)
-    return Snapshot(key, spec.tree, base.image, base.architecture, layer.reference)
+    budget.note_use(backend, layer.key, layer.parent)
+    # The same install commands can bring other packages on another day or host.
+    identity = _digest(key, layer.build) if recipe.install else key
+    return Snapshot(identity, spec.tree, base.image, base.architecture, layer.reference)
 
 
 def _digest(*parts: object) -> str:
@@ -91,7 +93,7 @@ class _Build:
                 (layer for layer in known if install_inputs.fits(layer.inputs, self.entries)), None
             )
             install = install or self._install(base, Layer(unbuilt, "", family))
-            budget.note_use(self.backend, install)
+            budget.note_use(self.backend, install.key)
         if install.key == key:  # It was made from this very tree, and there is nothing to build.
             return install
         with self._launch(install.reference, installing=False) as sandbox:
