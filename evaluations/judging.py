@@ -1,7 +1,7 @@
 """Validating a task against its gold run, and judging a submission against that."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evaluations.limits import limits, setting_name
 from evaluations.recipes.recipe import Recipe
@@ -89,6 +89,22 @@ def judge(recipe: Recipe, findings: Findings, outcome: Outcome) -> Judgement:
     whole = "The required test passes" if len(required) == 1 else f"All {len(required):,} required tests pass"
     part = f", including the {len(targets):,} that failed before" if 0 < len(targets) < len(required) else ""
     return Judgement(Verdict.RESOLVED, f"{whole}{part}.", metrics=metrics)
+
+
+def ids_may_have_moved(findings: Findings, outcome: Outcome) -> bool:
+    """Whether the only misses are absent tests, with as many other passes that could be their new names."""
+    required, passed = set(findings.required), _passed(outcome)
+    missed = required - passed
+    return bool(missed) and missed.isdisjoint(outcome.tests) and len(passed - required) >= len(missed)
+
+
+def without_moved_ids(findings: Findings, later_gold: Outcome) -> Findings:
+    """Stop requiring the ids that gold itself no longer has, such as those that hold the day's date."""
+    targets = [test for test in findings.fail_to_pass if test in later_gold.tests]
+    if not targets or not ids_may_have_moved(findings, later_gold):
+        return findings
+    required = [test for test in findings.required if test in later_gold.tests]
+    return replace(findings, required=required, fail_to_pass=targets)
 
 
 def judge_limit(recipe: Recipe, limit: str) -> Judgement:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
+from evaluations import judging
 from evaluations.digests import digest_of
 from evaluations.errors import PlatformError
 from evaluations.limits import limits
@@ -13,7 +14,7 @@ from evaluations.models import Run, Submission, Validation, Version
 from evaluations.services import solutions, stores
 from evaluations.services.solutions import Checked
 from evaluations.trees.mirror import Mirror
-from evaluations.verdicts import Cause, Judgement, Outcome, Verdict
+from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.bench import WorkerBench
 from workers.claims import Claim
 
@@ -92,9 +93,9 @@ def _test(
     )
     earlier = _cached(claim.run, key) if task_type.cacheable else None
     outcome = (earlier and earlier.outcome) or task_type.execute(bench, content, tree, findings)
+    if not version.task.manual_review:
+        findings = _controlled_findings(claim, bench, validation, outcome, fields["environment"]["snapshot"])
     judgement = task_type.judge(content, findings, outcome)
-    if judgement.verdict != Verdict.RESOLVED and not version.task.manual_review:
-        _control(claim, bench, version, validation, fields["environment"]["snapshot"])
     judgement = _with_metrics(judgement, task_type.measure(mirror, content, solution_tree))
     cacheable = not (earlier or outcome.limit) and judgement.verdict in (Verdict.RESOLVED, Verdict.UNRESOLVED)
     fields |= judgement.run_fields() | {
@@ -116,23 +117,28 @@ def _cached(run: Run, key: str) -> Run | None:
     return Run.objects.filter(cache_key=key, benchmark_id=run.benchmark_id).order_by("pk").last()
 
 
-def _control(
-    claim: Claim, bench: WorkerBench, version: Version, validation: Validation, snapshot: str
-) -> None:
-    """Before blaming a tool on a snapshot that the task was not validated on, see gold pass on it."""
-    gold = validation.gold_run
-    if not gold or gold.environment.get("snapshot") == snapshot or (validation.pk, snapshot) in _controlled:
-        return
+def _controlled_findings(
+    claim: Claim, bench: WorkerBench, validation: Validation, outcome: Outcome, snapshot: str
+) -> Findings:
+    """Run gold again before blaming a tool for what another snapshot, or another day, may have caused."""
+    version, gold, findings = claim.run.version, validation.gold_run, validation.findings
+    assert version
     task_type, content = version.task.type, version.content
+    if not gold or task_type.judge(content, findings, outcome).verdict == Verdict.RESOLVED:
+        return findings
+    proven = gold.environment.get("snapshot") == snapshot or (validation.pk, snapshot) in _controlled
+    if proven and not judging.ids_may_have_moved(findings, outcome):
+        return findings
     tree = task_type.graded_tree(bench.mirror, content, gold.payload["tree"])
     claim.step_prefix = "Gold control: "
     # Where the tree is not the whole answer, only a reference run knows what gold does beside it.
-    outcome = task_type.execute(bench, content, tree, validation.findings if task_type.cacheable else None)
-    judgement = task_type.judge(content, validation.findings, outcome)
+    control = task_type.execute(bench, content, tree, findings if task_type.cacheable else None)
     claim.step_prefix = ""
-    if judgement.verdict != Verdict.RESOLVED:
+    findings = judging.without_moved_ids(findings, control)
+    if task_type.judge(content, findings, control).verdict != Verdict.RESOLVED:
         raise PlatformError(
-            "Gold itself fails on this worker's snapshot, though it passed on another. "
+            "Gold itself fails here and now, though it passed when the task was validated. "
             "Mend the recipe, or run `goldrun validate --again`."
         )
     _controlled.add((validation.pk, snapshot))
+    return findings

@@ -260,3 +260,16 @@ def test_our_own_failure_is_retried_and_ends_as_an_error_that_is_not_cached(task
     assert (submission.verdict, submission.run.reason) == ("error", "The engine is away. (tried 5 times)")
     again = hand_in(task, RIGHT)
     assert (again, again.verdict, again.attempt) == (submission, "resolved", 1)
+
+
+def test_an_id_that_holds_the_date_does_not_fail_right_patches_the_next_day(shop, tmp_path):
+    today = tmp_path / "today"
+    today.write_text("monday")
+    dated = f"\nsetattr(Totals, 'test_on_' + open({str(today)!r}).read(), lambda self: None)\n"
+    task = validated(shop.load(shop.record(test_patch=diff(TESTS, BASE[TESTS] + HIDDEN + dated)))[0])
+    today.write_text("tuesday")
+    assert hand_in(task, RIGHT).verdict == "resolved"
+    renames = prices_with(
+        FIX + "    import unittest\n    unittest.TestCase.__str__ = lambda test: 'test_x (a.B)'\n"
+    )
+    assert hand_in(task, renames).verdict == "unresolved"
