@@ -221,10 +221,12 @@ def _describe_misses(missed: set[str], targets: set[str], outcome: Outcome) -> s
     if still := len(missed & targets):
         verb = "does" if still == 1 else "do"
         parts.append(f"{still:,} of {count(len(targets), 'target test')} still {verb} not pass")
+    else:
+        parts.append("The target test passes" if len(targets) == 1 else "The target tests pass")
     if broken := len(missed - targets):
-        parts.append(f"{count(broken, 'other required test')} {'does' if broken == 1 else 'do'} not pass")
+        parts.append(f"{count(broken, 'test')} that passed before {'does' if broken == 1 else 'do'} not")
     absent = len(missed - outcome.tests.keys())
-    return ", and ".join(parts) + (f" ({absent:,} did not run)." if absent else ".")
+    return (", and " if still else ", but ").join(parts) + (f" ({absent:,} did not run)." if absent else ".")
 
 
 def _odd_exits(outcome: Outcome) -> set[str]:

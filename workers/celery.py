@@ -11,7 +11,7 @@ from django.conf import settings
 if TYPE_CHECKING:
     from workers.slots import Slots
 
-app = Celery("goldrun", broker=settings.REDIS_URL or "memory://", fixups=[], set_as_current=False)
+app = Celery("goldrun", broker=settings.REDIS_URL or "memory://localhost//", fixups=[], set_as_current=False)
 app.conf.update(
     # Messages are acknowledged on arrival. Recovery rests on leases, so no long run is ever redelivered.
     task_acks_late=False,
