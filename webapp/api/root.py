@@ -38,7 +38,7 @@ api = NinjaAPI(
     urls_namespace="api",
     auth=undeclared,
     docs=BundledSwagger(),
-    docs_decorator=allow(Rule.ANYONE),  # type: ignore[arg-type]
+    docs_decorator=allow(Rule.ANYONE),
 )
 
 

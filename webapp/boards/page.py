@@ -76,10 +76,8 @@ class Page:
 
     def export(self, name: str, records: Sequence[Record]) -> HttpResponse:
         media_type, write = FORMATS[self.format]
-        release = self.address.release
-        stem = "-".join(
-            filter(None, [self.address.benchmark.slug, release and release.name, self.task_type, name])
-        )
+        release = self.address.release.name if self.address.release else ""
+        stem = "-".join(filter(None, [self.address.benchmark.slug, release, self.task_type, name]))
         response = HttpResponse(write(records), content_type=f"{media_type}; charset=utf-8")
         response["Content-Disposition"] = str(content_disposition_header(True, f"{stem}.{self.format}"))
         return response
@@ -90,7 +88,7 @@ class Page:
         sheets = [
             address.whole_sheet(name) for name in ([self.task_type] if self.task_type else address.task_types)
         ]
-        route = self.request.resolver_match and self.request.resolver_match.url_name
+        route = getattr(self.request.resolver_match, "url_name", "")
         kept = [(name, value) for name in (*keep, "release") for value in query.getlist(name)]
         frame = {
             "section": "leaderboards",

@@ -36,7 +36,9 @@ def site_zip(address: Address) -> bytes:
         "filtered": address.narrowed,
     }
     overview = tables.overview_rows(boards, lambda task_type, tool: f"{task_type}.html")
-    pages = {"index.html": render_to_string("boards/site.html", shared | {"overview": overview})}
+    pages: dict[str, str] = {
+        "index.html": render_to_string("boards/site.html", shared | {"overview": overview})
+    }
     for name, board in boards.items():
         context = {
             "task_type": TASK_TYPES[name],
