@@ -120,8 +120,9 @@ def _draft_context(workspace: Workspace) -> dict[str, Any]:
 def poll_draft(request: Request, task: Task, number: int) -> HttpResponse:
     """Answers 204 until something other than the `seen` draft is there."""
     workspace = _own(request, task, number)
-    if _obstacle(workspace):
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+    if obstacle := _obstacle(workspace):
+        # Reloading here would cut short the move to the next task that confirming has begun.
+        return render(request, "evaluating/over.html", {"workspace": workspace, "obstacle": obstacle})
     if drafts.draft_number(workspace) == whole_number(request, "seen"):
         return HttpResponse(status=204)
     return render(request, "evaluating/draft.html", _draft_context(workspace))
