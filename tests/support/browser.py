@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import tarfile
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,6 +13,7 @@ from django.test import Client
 from tests.support.needs import missing
 
 CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome"]
+AXE_VERSION = "4.14.1"
 PATIENCE_MS = 60_000
 
 
@@ -71,6 +74,42 @@ def open_page(chromium, live_server, transactional_db):
 def page(open_page, admin_user):
     """A page signed in as an administrator."""
     return open_page(admin_user)
+
+
+@pytest.fixture(scope="session")
+def axe_source(request):
+    """axe-core, fetched by npm once and kept in pytest's cache."""
+    folder = request.config.cache.mkdir("axe-core")
+    archive = folder / f"axe-core-{AXE_VERSION}.tgz"
+    if not archive.exists():
+        if shutil.which("npm") is None:
+            missing("npm, which fetches axe-core, is not on PATH")
+        command = ["npm", "pack", "--fetch-retries=0", f"axe-core@{AXE_VERSION}"]
+        if (done := subprocess.run(command, cwd=folder, capture_output=True, text=True)).returncode:
+            missing(f"npm could not fetch axe-core: {done.stderr[-300:]}")
+    with tarfile.open(archive) as package:
+        return package.extractfile("package/axe.min.js").read().decode()
+
+
+@pytest.fixture
+def serious_faults(axe_source):
+    """Lists what axe calls serious or critical on the open page, in the light and the dark."""
+
+    def audit(page):
+        page.evaluate(axe_source)
+        faults = []
+        for scheme, rules in [("dark", {"runOnly": ["color-contrast"]}), ("light", {})]:
+            page.emulate_media(color_scheme=scheme)
+            options = rules | {"resultTypes": ["violations"], "preload": False}
+            faults += [
+                f"{page.url} ({scheme}) {fault['id']}: {node['html'][:200]} {node['failureSummary']}"
+                for fault in page.evaluate("async options => (await axe.run(options)).violations", options)
+                for node in fault["nodes"][:3]
+                if fault["impact"] in ("serious", "critical")
+            ]
+        return faults
+
+    return audit
 
 
 def save_screenshots(page, stem):

@@ -29,6 +29,10 @@ def diff_viewer(
     new: str,
     title: str = "Changes",
     name: str = "diff",
+    beside: str = "",
 ) -> dict[str, Any]:
-    """Show two trees of the version's mirror. The caller has checked that the reader may see both."""
-    return viewer_context(context["request"], version, old, new, name) | {"title": title}
+    """Show two trees of the version's mirror. The caller has checked that the reader may see both.
+
+    The files that the tree `beside` changes too come first, so that two viewers line up.
+    """
+    return viewer_context(context["request"], version, old, new, name, beside) | {"title": title}

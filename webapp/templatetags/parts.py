@@ -1,12 +1,13 @@
 """Small parts that every page may use: `{% load parts %}`."""
 
+import re
 from datetime import datetime
 from typing import Any
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
@@ -123,6 +124,12 @@ def include_if_present(context: template.Context, *parts: str) -> str:
 def dash(value: Any) -> Any:
     """Unknown is never zero."""
     return UNKNOWN if value is None or value == "" else value
+
+
+@register.filter
+def with_code(text: str) -> SafeString:
+    """One line of plain text, with what stands between backticks set as code."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter

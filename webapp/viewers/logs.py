@@ -111,12 +111,14 @@ def _test_patterns(test_id: str) -> list[str]:
     parts = [re.escape(part) for part in re.split(r"::| > |[.#]", name.strip()) if part] or [""]
     parts[-1] += re.escape(bracket + parameters)
     endings = [r"\W{1,3}".join(parts[start:]) for start in range(max(len(parts) - 8, 0), len(parts))]
+    whole = re.escape(test_id)
     headings = [
+        rf"(?:FAIL|ERROR): {whole}",  # unittest, with the ids that it prints
         *(rf"_ (?:ERROR at \w+ of )?{ending} _" for ending in endings),  # pytest
         *(rf": {parts[-1]} \([\w.]*{owner}\b" for owner in parts[-2:-1]),  # unittest
         *(rf"(?:● |--- FAIL: |---- ){ending}(?![\w\[])" for ending in endings),  # Jest, Go, Cargo
     ]
-    return [*headings, *(rf"{ending}(?![\w\[])" for ending in endings)]
+    return [*headings, *(rf"{ending}(?![\w\[])" for ending in [whole, *endings])]
 
 
 def _matching(text: str, pattern: re.Pattern[str]) -> Iterator[Line]:

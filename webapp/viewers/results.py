@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from evaluations.verdicts import Findings, Outcome, TestStatus
 
 TARGETS, KEPT, UNCOUNTED = "Target tests", "Tests that must keep passing", "Tests that do not count"
+FAILING = {TARGETS: "Target tests that do not pass", KEPT: "Regressions"}
 MISSING = "missing"
 
 
@@ -22,6 +23,10 @@ class Result:
     def against(self) -> bool:
         """Whether it stands between the submission and `resolved`."""
         return self.group != UNCOUNTED and self.status != TestStatus.PASSED
+
+    @property
+    def heading(self) -> str:
+        return FAILING[self.group] if self.against else self.group
 
 
 def compare_tests(

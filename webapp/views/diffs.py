@@ -36,9 +36,14 @@ class DiffOptions:
         return cls(layout == "split", request.GET.get("whitespace") == "ignore")
 
 
-def viewer_context(request: HttpRequest, version: Version, old: str, new: str, name: str) -> dict[str, Any]:
+def viewer_context(
+    request: HttpRequest, version: Version, old: str, new: str, name: str, beside: str
+) -> dict[str, Any]:
     mirror, options = open_mirror(version), DiffOptions.of(request)
     changes = list_changes(mirror, old, new)
+    if beside:
+        shared = mirror.changes(old, beside)
+        changes.sort(key=lambda change: change.path not in shared)
     files, files_left, lines_left = [], OPEN_FILES, OPEN_LINES
     for change in changes:
         excerpt = None

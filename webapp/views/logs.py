@@ -16,6 +16,7 @@ from webapp.viewers import logs
 from webapp.viewers.log_comparison import compare_logs
 
 LINES_AFTER_A_LINK = 300
+LINES_TO_CATCH_UP = 2000
 
 
 def steps_of(run: Run) -> list[Step]:
@@ -53,7 +54,11 @@ def log_lines(request: Request, run: Run, step_id: int) -> HttpResponse:
         window, towards = logs.window_from(step, whole_number(request, "offset"), line), "later"
     else:
         window, towards = logs.window_before(step, line or None), "earlier" if line else ""
-    return render(request, "logs/window.html", {"run": run, "window": window, "towards": towards})
+    # A live log catches up by itself, but only so far past the line `follow`: a flood would freeze it.
+    since = whole_number(request, "follow")
+    following = since if since and window.following - since < LINES_TO_CATCH_UP else 0
+    context = {"run": run, "window": window, "towards": towards, "following": following}
+    return render(request, "logs/window.html", context)
 
 
 @allow(Role.VIEWER)

@@ -24,6 +24,13 @@ from webapp.views import logs, reviews
 Context = dict[str, Any]
 
 TESTS_PER_PAGE = 100
+LIMITS = {
+    "timeout_seconds": ("time limit", "s"),
+    "memory_mb": ("memory limit", "MB"),
+    "disk_mb": ("disk limit", "MB"),
+    "processes": ("process limit", ""),
+    "cpus": ("CPU limit", ""),
+}
 TITLES = {
     "upload": "Import",
     "mine": "Mining",
@@ -158,6 +165,7 @@ def _diff(request: Request, run: Run, context: Context) -> Context:
         "beside", "transcript" if "transcript" in found else context["show_gold"] and "gold"
     )
     possible = {"gold": found["version"].gold_tree, "transcript": "transcript" in found}
+    found["gold_beside"] = possible["gold"] if context["show_gold"] and beside == "gold" else ""
     return found | {"beside": beside if possible.get(beside) else ""}
 
 
@@ -169,7 +177,11 @@ def _details(request: Request, run: Run, context: Context) -> Context:
     took = run.finished_at - run.started_at if run.finished_at and run.started_at else None
     return {
         "seconds": took and took.total_seconds(),
-        "environment": {name.replace("_", " "): value for name, value in run.environment.items() if value},
+        "environment": [
+            (value, *LIMITS.get(name, (name.replace("_", " "), "")))
+            for name, value in run.environment.items()
+            if value
+        ],
         "command": _grade_command(run.submission) if run.submission and run.kind == "grade" else "",
     }
 

@@ -28,7 +28,8 @@ def task_list(request: Request, benchmark: Benchmark) -> HttpResponse:
     chosen = {name: words(request, name) for name in ("task_type", "state", "repo")}
     tasks = tasks.filter(**{name: value for name, value in chosen.items() if value})
     if query := words(request, "q"):
-        tasks = tasks.filter(Q(key__icontains=query) | Q(title__icontains=query))
+        titled = benchmark.tasks.filter(title__icontains=query).values("key")
+        tasks = tasks.filter(Q(key__icontains=query) | Q(key__in=titled))
     page = Paginator(tasks, PAGE_SIZE).get_page(request.GET.get("page"))
     progress = progress_of(benchmark)
     context = {
@@ -59,7 +60,11 @@ def _rows(request: Request, tasks: list[Task]) -> list[tuple[Task, str, Any]]:
     )
     by_task = {tally["task"]: tally for tally in tallies}
     under_way = Validation.objects.filter(version__task__in=tasks, state=Validation.State.RUNNING)
+    # An edit task's own title spells out the fix, which would spoil the issue's agent task.
+    issues = request.benchmark.tasks.filter(task_type="agent", key__in=[task.key for task in tasks])
+    titles = dict(issues.values_list("key", "title"))
     for task in tasks:
+        task.title = titles.get(task.key, task.title)
         if chains.locked_behind(request.user, task):
             task.title = ""
     validating = set(under_way.values_list("version", flat=True))

@@ -10,9 +10,10 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
 from evaluations.errors import InputError, NotApplied
-from evaluations.models import Role, Submission, Task, Tool
+from evaluations.models import Role, Submission, Task
 from evaluations.services import chains, submitting
 from evaluations.services.access import visible_tools
+from evaluations.workspaces.zips import is_zip
 from webapp.access import Request, allow
 from webapp.forms.upload import AnswerForm, UploadForm
 from webapp.parameters import words
@@ -36,8 +37,7 @@ def upload(request: Request, task: Task) -> HttpResponse:
         if form.is_valid() and isinstance(form, UploadForm):
             return _accept(request, task, form)
         if form.is_valid():
-            tool = Tool.objects.filter(name=request.POST.get("tool", "").strip().replace("\0", "")).first()
-            context["checked"] = submitting.check(task, form.prediction, tool)
+            context["checked"] = submitting.check(task, form.prediction, form.known_tool())
     except InputError as error:
         context |= {"problem": str(error), "recordable": isinstance(error, NotApplied)}
     if previewing or request.headers.get("HX-Request"):
@@ -49,10 +49,10 @@ def upload(request: Request, task: Task) -> HttpResponse:
 def _accept(request: Request, task: Task, form: UploadForm) -> HttpResponse:
     name, started = form.cleaned_data["tool"], timezone.now()
     if request.POST.get("action") != "record":
-        submitting.check(task, form.prediction, Tool.objects.filter(name=name).first())
+        submitting.check(task, form.prediction, form.known_tool())
     with transaction.atomic():
         tool = submitting.tool_named(name, request.user)
-        submission = submitting.submit(task, tool, form.prediction, user=request.user, **form.save_details())
+        submission = submitting.submit(task, tool, form.prediction, user=request.user, **form.details())
     request.session["upload_tool"] = name
     if submission.created_at < started:
         messages.info(request, f"{name} had already handed in this very patch, so nothing was added.")
@@ -70,4 +70,5 @@ def _keep_file_as_text(form: AnswerForm) -> None:
     file = form.cleaned_data.get("file")
     if file and file.size <= UPLOAD_SHOWN_BYTES:
         file.seek(0)
-        form.data["text"] = as_plain_text(file.read())  # type: ignore[index]
+        content = file.read()
+        form.data["text"] = "" if is_zip(content) else as_plain_text(content)  # type: ignore[index]
