@@ -48,7 +48,7 @@ class Comparison:
         if self.winner:
             return f"{lead}, and chance is an unlikely explanation ({p_text(self.p_value)})."
         return (
-            f"{lead}, but they are not distinguishable: equal tools would differ this much "
+            f"{lead}, but they are not distinguishable: equal tools would differ at least this much "
             f"{self.p_value:.0%} of the time. If the gap is real, about "
             f"{count(self.more_tasks or 1, 'more task')} would show it."
         )

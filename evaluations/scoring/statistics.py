@@ -9,6 +9,7 @@ from functools import lru_cache
 ALPHA = 0.05
 Z_95 = 1.959963984540054
 Z_POWER_80 = 0.8416212335729143
+FEWEST_TELLING_UNITS = 6  # Five wins out of five still give p = 0.0625.
 
 # The permutation test is exact up to this many differing units, and beyond while its table is small.
 ALWAYS_EXACT_UNITS = 30
@@ -125,5 +126,5 @@ def units_to_tell_apart(differences: Sequence[float]) -> int | None:
     square = sum(difference**2 for difference in differences) / len(differences)
     normal = (Z_95 * math.sqrt(square) + Z_POWER_80 * math.sqrt(max(0.0, square - gap**2))) ** 2 / gap**2
     # An exact test is more cautious than the normal curve, by about one step.
-    step = min(abs(difference) for difference in differences if abs(difference) > 1e-9)
-    return math.ceil(normal + step / gap)
+    steps = [abs(difference) for difference in differences if abs(difference) > 1e-9]
+    return math.ceil(max(normal + min(steps) / gap, FEWEST_TELLING_UNITS * len(differences) / len(steps)))

@@ -86,7 +86,7 @@ def test_a_comparison_counts_and_explains():
     assert found.low < 0 < found.difference == 0.4 < found.high
     assert found.sentence == (
         "A leads B by 40.0 points on 10 shared tasks, but they are not distinguishable: equal tools would "
-        "differ this much 22% of the time. If the gap is real, about 20 more tasks would show it."
+        "differ at least this much 22% of the time. If the gap is real, about 20 more tasks would show it."
     )
     assert head_to_head("0" * 8, "1" * 8).winner.name == "B"
     assert "no task in common" in head_to_head("1-", "-1").sentence

@@ -102,3 +102,4 @@ def test_the_tasks_that_are_asked_for_tell_the_tools_apart_four_times_in_five():
     trials = (Counter(chance.choices(seen, k=needed)) for _ in range(1000))
     assert 760 <= sum(statistics.paired_p_value(trial) < 0.05 for trial in trials) <= 850
     assert statistics.units_to_tell_apart([1, -1, 0]) is None
+    assert statistics.units_to_tell_apart([1]) == 6
