@@ -4,6 +4,7 @@ import time
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -128,9 +129,14 @@ def _definition(options: dict[str, Any]) -> Definition:
 def _slots_for(launch: Launch) -> Any:
     from workers.slots import Slots
 
+    @lru_cache(maxsize=1)
+    def ours(moment: int) -> tuple[set[int | None], set[int | None]]:
+        """Read once a moment, however many runs of other people are queued."""
+        rows = list(launch.episodes.values_list("run__version", "submission__run"))
+        return {version for version, _ in rows}, {run for _, run in rows}
+
     def wanted(pk: int, kind: str, version_id: int | None) -> bool:
-        if kind == "reference":
-            return launch.episodes.filter(run__version_id=version_id).exists()
-        return kind == "assistant" or launch.episodes.filter(submission__runs=pk).exists()
+        versions, gradings = ours(int(time.monotonic() / POLL_SECONDS))
+        return kind == "assistant" or pk in gradings or (kind == "reference" and version_id in versions)
 
     return Slots(wanted, episodes=0, **{launch.queue: launch.concurrency})
