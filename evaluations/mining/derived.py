@@ -60,7 +60,8 @@ def derive(gold_patch: bytes, test_patch: bytes, read_gold: Callable[[str], byte
 
     target = max(files, key=weight)
     names = (enclosing_name(target.lines, index) for index in target.changed_code())
-    patch, snippets = b"", []
+    patch = b""
+    snippets: list[Snippets] = []
     for file in files:
         chosen = [(hunk, lines) for hunk in file.hunks if (lines := _snippets_for(file, hunk))]
         if chosen := chosen[: MAX_HUNKS_TO_COMPLETE - len(snippets)]:
