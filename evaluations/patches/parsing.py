@@ -67,6 +67,9 @@ def _undo_encoding(raw: bytes, repairs: list[str]) -> bytes:
     if raw.startswith(codecs.BOM_UTF8):
         raw = raw.removeprefix(codecs.BOM_UTF8)
         repairs.append("Removed a byte order mark (BOM).")
+    if b"\n" not in raw.rstrip() and b"\r+++ " in raw:
+        raw = raw.replace(b"\r", b"\n")
+        repairs.append("Converted line ends from CR.")
     if re.search(rb"^\x1b\[[\d;]{0,20}m(?:diff --git|---) ", raw, re.MULTILINE):
         raw = _COLOUR.sub(b"", raw)
         repairs.append("Removed terminal colour codes.")
@@ -193,6 +196,8 @@ class _Reader:
             b"copy from",
         }:
             self._name(file, from_git, sides)
+        if file.moved and not sides:
+            self._fail(file, f"the header at line {start} of the patch names two files, but no rename")
         self._use_fields(file, fields)
         if not file.path:
             raise NotApplied(f"The header at line {start} of the patch names no file.")

@@ -162,7 +162,7 @@ class ObjectStore:
 
     def _find_packed(self, oid: str) -> tuple[_Pack, int] | None:
         raw = bytes.fromhex(oid)
-        if found := self._search(raw):
+        if (found := self._search(raw)) and os.path.exists(found[0].path):  # A mirror may be thrown away.
             return found
         # Another thread or process may have added a pack. The largest holds most objects, so it goes first.
         folder = f"{self._folder}/pack"

@@ -66,26 +66,40 @@ def _read(archive: zipfile.ZipFile, mirror: Mirror, start_tree: str, unchanged: 
         p for p in start.keys() | members.keys() if p not in skipped and not p.startswith(through_links)
     )
     check_changes({path: members[path].file_size for path in paths if path not in start})
+    edits = _edits(archive, members, mirror, start, paths)
+    return Arrival(mirror.edit(start_tree, edits), listed(list(litter.values())))
 
+
+def _edits(
+    archive: zipfile.ZipFile, members: Members, mirror: Mirror, start: dict[str, Entry], paths: list[str]
+) -> dict[str, Entry | None]:
     edits: dict[str, Entry | None] = {path: None for path in paths if path not in members}
-    sizes, crlf_added = dict.fromkeys(edits, 0), False
-    for path in sorted(set(paths) - edits.keys(), key=lambda path: path not in start):
-        info, old = members[path], start.get(path)
-        if old and info.file_size > MB and info.file_size != len(mirror.read(old.oid)):
-            check_changes(sizes | {path: info.file_size})
-        content = archive.read(info)
-        if old and old.oid == object_id("blob", content):
-            continue
-        if old:
-            content, came = _with_line_ends_of(mirror.read(old.oid), content), content
-            crlf_added |= len(content) < len(came)
-        elif crlf_added and b"\0" not in content:
-            content = content.replace(b"\r\n", b"\n")
+    sizes = dict.fromkeys(edits, 0)
+    crlf_added = False
+    no_model: dict[str, bytes] = {}  # Files for which the start tree shows no line end.
+
+    def keep(path: str, content: bytes) -> None:
+        old = start.get(path)
         if not old or old.oid != object_id("blob", content):
             sizes[path] = len(content)
-            edits[path] = Entry(_mode(info, content, old), mirror.write_blob(content))
+            edits[path] = Entry(_mode(members[path], content, old), mirror.write_blob(content))
+
+    for path in (path for path in paths if path in members):
+        info, old_content = members[path], mirror.read(start[path].oid) if path in start else b""
+        if info.file_size > MB and info.file_size != len(old_content):
+            check_changes(sizes | {path: info.file_size})
+        content = archive.read(info)
+        if b"\0" in content or content == old_content:
+            keep(path, content)
+        elif b"\n" in old_content:
+            keep(path, inherited := _with_line_ends_of(old_content, content))
+            crlf_added |= len(inherited) < len(content)
+        else:
+            no_model[path] = content
+    for path, content in no_model.items():
+        keep(path, content.replace(b"\r\n", b"\n") if crlf_added else content)
     check_changes(sizes)
-    return Arrival(mirror.edit(start_tree, edits), listed(list(litter.values())))
+    return edits
 
 
 def _members(archive: zipfile.ZipFile) -> Members:
@@ -160,8 +174,6 @@ def _mode(info: zipfile.ZipInfo, content: bytes, old: Entry | None) -> int:
 
 
 def _with_line_ends_of(old: bytes, new: bytes) -> bytes:
-    if b"\0" in old or b"\0" in new or b"\n" not in old:
-        return new
     plain = new.replace(b"\r\n", b"\n")
     if plain == old.replace(b"\r\n", b"\n"):
         return old

@@ -10,10 +10,13 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from evaluations.errors import InputError
 from evaluations.models import Submission, Task
 from evaluations.models.workspaces import Draft, Workspace
 from evaluations.patches.parsing import parse_patch
-from evaluations.services import stores, workspaces
+from evaluations.sample.loading import sample_tasks
+from evaluations.services import drafts, stores, worklists, workspaces
+from evaluations.services.importing import import_records
 from evaluations.services.submitting import tool_named
 from evaluations.trees.mirror import FOLDER
 from tests.support.evaluators import answer, evaluator, lines_on, objects_in, type_in
@@ -251,3 +254,18 @@ def test_work_on_a_task_that_has_changed_since_is_not_handed_in(offline_desk, sh
     refused = desk.client.post(desk.url("confirm_draft"), {"draft": Draft.objects.get().pk})
     assert "has changed since" in refused.text and not Submission.objects.exists()
     assert FIX.encode() in bytes(Draft.objects.get().patch)
+
+
+def test_a_chain_is_handed_out_in_order_each_checkpoint_starting_from_the_last(db):
+    tasks = import_records("chain", [task for task in sample_tasks() if task.task_type == "iterative"])
+    Task.objects.update(state=Task.State.READY)
+    user, tool = evaluator(tasks[0].benchmark), tool_named("Tool A")
+    with pytest.raises(InputError, match="first"):
+        workspaces.take(tasks[1], tool, user)
+    first = worklists.take_next(tasks[0].benchmark, "iterative", tool, user)
+    draft = drafts.receive_file(first, io.BytesIO(diff("main.py", "print(1)\n")))
+    drafts.confirm(first, draft.pk)
+    second = worklists.take_after(first)
+    handout = workspaces.handout_of(second)
+    assert (first.task, second.task) == (tasks[0], tasks[1])
+    assert handout.mirror.read_file(handout.tree, "main.py") == b"print(1)\n"

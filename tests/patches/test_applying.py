@@ -60,6 +60,7 @@ def apply(mirror):
         (PATCH.replace(b"\n", b"\r\n"), "CRLF"),
         (PATCH.decode().replace("\n", "\r\n").encode("utf-16"), "UTF-16"),
         (PATCH.decode().encode("utf-16-be"), "UTF-16"),
+        (PATCH.replace(b"\n", b"\r"), "from CR"),
         (b"".join(b"\x1b[1m%s\x1b[m\n" % line for line in PATCH.splitlines()), "colour"),
     ],
 )
@@ -151,6 +152,7 @@ class TestLineEndsSuite:
         (HEADER + b"@@ -3,6 +3,7 @@\n+somewhere\n", "no context"),
         (b"--- a/src/n.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n", "deletes this file, but"),
         (HEADER, "no hunk"),
+        (PATCH.replace(b"\n", b"\\n"), "names two files"),
         (HEADER + b"@@ -0,0 +1 @@\n\\ No newline at end of file\n", "hunk 1 has no lines"),
         (HEADER + b"-three\n+3\n", "line 4 of the patch is a change outside any hunk"),
         (
