@@ -79,6 +79,8 @@ class _Settings:
 
     def number(self, key: str) -> float:
         value = self.get(key) or 0
+        if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
+            value = float(value)
         if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
             raise InputError(f"{self.name}: {key} must be a number above zero, not {value!r}.")
         return value
@@ -133,6 +135,8 @@ def _read_task(folder: Path, name: str) -> TaskRecord:
         raise InputError(f"{name} has no tests/test.sh.")
     if not image and not dockerfile:
         raise InputError(f"{name} has neither environment/Dockerfile nor a docker_image in task.toml.")
+    if not (prompt := CANARY.sub("", _text(files, name, "instruction.md"))).strip():
+        raise InputError(f"{name}/instruction.md is empty.")
     workdir = settings.text("environment.workdir")
     if workdir and not workdir.startswith("/"):
         raise InputError(f"{settings.name}: environment.workdir must be an absolute path, not {workdir!r}.")
@@ -152,7 +156,7 @@ def _read_task(folder: Path, name: str) -> TaskRecord:
         origin=name,
         key=name,
         task_type="terminal",
-        prompt=CANARY.sub("", _text(files, name, "instruction.md")),
+        prompt=prompt,
         recipe={key: value for key, value in recipe.items() if value},
         files={
             "context": {} if image else environment,

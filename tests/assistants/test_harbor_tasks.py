@@ -54,6 +54,7 @@ def test_files_saved_on_windows_read_like_clean_ones(tmp_path, encoding):
         ({"environment/Dockerfile": None}, "docker_image"),
         ({"tests/test.sh": None}, "tests/test.sh"),
         ({"instruction.md": None}, "instruction.md"),
+        ({"instruction.md": "\n"}, "instruction.md is empty"),
     ],
 )
 def test_what_cannot_be_run_is_refused_by_name(tmp_path, change, named):
