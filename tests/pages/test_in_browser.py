@@ -91,6 +91,7 @@ def test_a_refused_file_stays_and_can_be_corrected_or_recorded(page, shop_tasks)
 
 def test_steps_and_lines_arrive_while_a_run_goes_on(page, shop_tasks):
     run = queue.enqueue(shop_tasks["agent"].benchmark, "upload")
+    page.set_viewport_size({"width": 1280, "height": 1100})
     page.goto(f"{run.get_absolute_url()}?tab=logs")
     claim = Claim(queue.claim(run.pk, "tests"))
     with claim.open("Read") as log:
@@ -118,6 +119,7 @@ def test_a_large_diff_and_a_large_log_load_on_demand(page, shop_tasks):
         log.write(b"".join(b"case %06d %s\n" % (number, b"." * 87) for number in range(200_000)))
     claim.finish(verdict="unresolved")
 
+    page.set_viewport_size({"width": 1280, "height": 1100})
     response = page.goto(f"{submission.get_absolute_url()}?tab=diff")
     assert len(response.body()) < 600_000
     assert page.locator("#submitted .diff-rows").count() < 10

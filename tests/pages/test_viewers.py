@@ -241,6 +241,12 @@ def test_failures_come_first_and_a_missing_test_is_one():
     ]
 
 
+def test_with_no_gold_every_test_that_is_not_skipped_counts():
+    ours = Outcome(tests={"late": "failed", "off": "skipped", "unsteady": "failed"})
+    rows = compare_tests(ours, Findings(no_gold=True, flaky=["unsteady"]), None, None)
+    assert [row.id for row in rows if row.against] == ["late"]
+
+
 def test_markdown_keeps_html_as_text_and_loads_nothing():
     markup = render_markdown("# A\n<b>x</b> [a](javascript:x) ![shot](https://example.com/a.png)\n\n`c`")
     assert "&lt;b&gt;x&lt;/b&gt;" in markup

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from evaluations.verdicts import Findings, Outcome, TestStatus
 
 TARGETS, KEPT, UNCOUNTED = "Target tests", "Tests that must keep passing", "Tests that do not count"
+UNSORTED = "Tests"  # Before validating has said which count.
 FAILING = {TARGETS: "Target tests that do not pass", KEPT: "Regressions"}
 MISSING = "missing"
 
@@ -22,7 +23,7 @@ class Result:
     @property
     def against(self) -> bool:
         """Whether it stands between the submission and `resolved`."""
-        return self.group != UNCOUNTED and self.status != TestStatus.PASSED
+        return self.group in FAILING and self.status != TestStatus.PASSED
 
     @property
     def heading(self) -> str:
@@ -34,8 +35,17 @@ def compare_tests(
 ) -> list[Result]:
     """Failures first, and within them and the rest, targets first."""
     groups = dict.fromkeys([*outcome.tests, *(gold.tests if gold else ())], UNCOUNTED)
-    groups |= dict.fromkeys(findings.required, KEPT) | dict.fromkeys(findings.fail_to_pass, TARGETS)
     flaky = set(findings.flaky)
+    if findings.no_gold:  # Then a test counts even if it did not load at the start.
+        excused = (TestStatus.SKIPPED, TestStatus.XFAILED)
+        groups |= {
+            test: TARGETS
+            for test, status in outcome.tests.items()
+            if status not in excused and test not in flaky
+        }
+    elif not findings.required:
+        groups = dict.fromkeys(groups, UNSORTED)
+    groups |= dict.fromkeys(findings.required, KEPT) | dict.fromkeys(findings.fail_to_pass, TARGETS)
     results = [
         Result(
             id=test,
@@ -48,7 +58,7 @@ def compare_tests(
         )
         for test, group in groups.items()
     ]
-    order = [TARGETS, KEPT, UNCOUNTED]
+    order = [TARGETS, KEPT, UNCOUNTED, UNSORTED]
     return sorted(
         results, key=lambda row: (not row.against, order.index(row.group), row.status == TestStatus.PASSED)
     )
