@@ -149,7 +149,7 @@ def test_markup_shows_as_text_and_axe_finds_nothing_serious(
     page, admin_user, shop, local_sandbox, serious_faults
 ):
     hidden = BASE["tests/test_prices.py"] + HIDDEN + "\n\n"
-    hidden += f"setattr(Totals, {'test ' + MARKUP!r}, Totals.test_discount)\n"
+    hidden += f"Totals.__qualname__ = '<u>'\nprint({MARKUP!r})\n"
     prompt = f"Title {MARKUP}\n\nBody {MARKUP}\n\n```\n{MARKUP}\n```"
     (task,) = shop.load(shop.record(prompt=prompt, test_patch=diff("tests/test_prices.py", hidden)))
     details = {"notes": MARKUP, "transcript": save_bytes(MARKUP.encode())}
@@ -166,12 +166,12 @@ def test_markup_shows_as_text_and_axe_finds_nothing_serious(
         reverse("leaderboard", args=["shop", "agent"]): f"Tool {MARKUP}",
         task.get_absolute_url(): f"Body {MARKUP}",
         reverse("upload", args=[task.pk]): f"Title {MARKUP}",
-        at: f"test {MARKUP}",
+        at: "test_prices.<u>.test_discount",
         f"{at}?tab=diff&beside=gold": f"{MARKUP}.py",
         f"{at}?tab=diff&layout=split": f"# {MARKUP}",
-        f"{at}?tab=logs&step={step.pk}": f"FAIL: test {MARKUP}",
-        f"{at}?tab=logs&q=<u": f"FAIL: test {MARKUP}",
-        f"{at}?tab=logs&compare=gold": f"FAIL: test {MARKUP}",
+        f"{at}?tab=logs&step={step.pk}": MARKUP,
+        f"{at}?tab=logs&q=<u": MARKUP,
+        f"{at}?tab=logs&compare=gold": "<u>.test_discount",
         f"{at}?tab=details": "SHA-256",
         f"{at}?tab=review": f"Reason {MARKUP}",
         "/": "Benchmarks",
@@ -181,7 +181,7 @@ def test_markup_shows_as_text_and_axe_finds_nothing_serious(
         page.set_viewport_size({"width": 1280, "height": 900})
         page.goto(address)
         expect(page.get_by_role("main")).to_contain_text(text)
-        assert page.locator("#injected").count() == 0, address
+        assert page.locator("u").count() == 0, address
         faults += serious_faults(page)
         page.set_viewport_size({"width": 360, "height": 700})
         page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")

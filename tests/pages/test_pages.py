@@ -120,7 +120,7 @@ def test_a_graded_submission_shows_its_evidence(admin_client, shop_tasks):
     assert (first.status, first.gold, first.baseline) == ("failed", "passed", "failed")
     assert "1 of 1 target test" in tests.text
     assert "No isolation" in tests.text
-    assert f"{wrong.metrics['hunks'][0]['similarity']:.0%}" in tests.text
+    assert f"{wrong.metrics['hunks'][0]['similarity']:.1%}" in tests.text
 
     for submission in (wrong, same):  # The second came from the cache, and borrows the first's logs.
         jump = page(submission, tab="logs", test=first.id).context
