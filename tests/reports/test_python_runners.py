@@ -185,6 +185,17 @@ def test_doctests_and_names_after_an_unfinished_line():
     assert (report.tests, report.problems) == ({"test_a (m.C)": "passed", "add (cart)": "passed"}, [])
 
 
+def test_generated_method_names_stay_whole(tmp_path):
+    source = (
+        "import unittest\nclass C(unittest.TestCase): pass\n"
+        "setattr(C, 'test a-b', lambda self: None)\nsetattr(C, 'test (1.5)', lambda self: self.fail())"
+    )
+    assert read(run(tmp_path, {"test_m.py": source}, "unittest", "-v")).tests == {
+        "test a-b (test_m.C.test a-b)": "passed",
+        "test (1.5) (test_m.C.test (1.5))": "failed",
+    }
+
+
 def test_quiet_unittest_names_only_failures(tmp_path):
     report = read(run(tmp_path, {"test_cart.py": UNITTEST_FILE}, "unittest"))
     assert (set(report.tests.values()), report.failures_only, report.problems) == ({"failed"}, True, [])

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from evaluations.models import Benchmark, Role
 from evaluations.services import health, recipes
+from evaluations.task_types import TASK_TYPES
 from evaluations.wording import count
 from webapp.access import Request, allow
 
@@ -32,7 +33,8 @@ def task_health(request: Request, benchmark: Benchmark) -> HttpResponse:
     if request.method == "POST":
         messages.success(request, f"Validating {count(health.validate_unready(benchmark), 'task')}.")
         return redirect(request.get_full_path())
-    types = sorted(set(benchmark.tasks.exclude(version=None).values_list("task_type", flat=True)))
+    present = set(benchmark.tasks.exclude(version=None).values_list("task_type", flat=True))
+    types = [name for name in TASK_TYPES if name in present]
     task_type = request.GET.get("type", "") if request.GET.get("type") in types else ""
     show = request.GET.get("show", "") if request.GET.get("show") in FILTERS else ""
     rows = health.health_of(benchmark, task_type)

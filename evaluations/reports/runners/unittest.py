@@ -12,14 +12,15 @@ from evaluations.verdicts import TestStatus
 NAME = "unittest"
 SIGN = re.compile(r"\n(?:Ran \d+ tests? in [\d.]+s|\w+ \([\w.]+\) \.\.\.)")
 
-_NAME = r"\w+ \(\w+(?:\.[\w<>]+)+\)"
+# Helpers that generate tests can put any character into a method's name, which 3.11 repeats in the brackets.
+_NAME = r"(?P<method>\w+|test(?:(?! \.\.\.).){1,200}?) \([^\W\d]\w*(?:\.[\w<>]+)+?(?:\.(?P=method))?\)"
 # A name starts its line, or follows a test that printed no status, or output that had no newline.
 _STARTED = re.compile(
     rf"(?:^|(?<= \.\.\. )|(?<=[^\w\s])(?=test))"
     rf"({_NAME}|(?:setUp|tearDown)Module \(\w+\))(?= \.\.\.|$)"
 )
 _SUBTEST = re.compile(rf"  ({_NAME}) [\[(]")
-_DETAIL = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+ \([\w.<>]*\)|\S+)")
+_DETAIL = re.compile(rf"(FAIL|ERROR|UNEXPECTED SUCCESS): ({_NAME}|\S+ \([\w.<>]*\)|\S+)")
 _FIXTURE = re.compile(r"(?:setUp|tearDown)(?:Class|Module) ")
 _RAN = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
 _VERDICT = re.compile(r"(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?")
