@@ -14,7 +14,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
-from evaluations.errors import InputError
+from evaluations.errors import InputError, PlatformError
 from evaluations.limits import whole_number_setting
 from evaluations.models import Worker
 from evaluations.services import queue, runs
@@ -80,6 +80,8 @@ class Slots:
             self._changed.wait_for(lambda: not any(self._busy.values()), SHUTDOWN_SECONDS)
         self._chores.close()
         close_idle_sandboxes(after_seconds=0)
+        with suppress(PlatformError):
+            sweep_backends(settings.GOLDRUN_HOME)
         shutdown_backends()
         with suppress(DatabaseError):
             Worker.objects.filter(name=self.name).delete()

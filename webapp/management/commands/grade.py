@@ -1,3 +1,4 @@
+import re
 from argparse import ArgumentParser
 from dataclasses import replace
 from itertools import islice
@@ -73,4 +74,9 @@ class Command(GoldrunCommand):
 def _failures(run: Run) -> dict[str, str]:
     """The first few failures' texts. They give hidden tests away, so no evaluator's command has them."""
     outcome = run.outcome if run.verdict == Verdict.UNRESOLVED else None
-    return dict(islice(outcome.messages.items(), 5)) if outcome else {}
+    return {test: _gist(text) for test, text in islice(outcome.messages.items(), 5)} if outcome else {}
+
+
+def _gist(failure: str) -> str:
+    """Without a Python traceback's frames, which would read as if this command had crashed."""
+    return re.sub(r"Traceback \(most recent call last\):\n(?:[ \t].*\n)*", "", failure).strip()
