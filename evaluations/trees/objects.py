@@ -89,7 +89,7 @@ class _Pack:
         return offset
 
     def read(self, offset: int | None) -> tuple[str, bytes]:
-        deltas = []
+        deltas: list[bytes] = []
         with open(self.path, "rb", buffering=0) as pack:
             while offset is not None:
                 pack.seek(offset)

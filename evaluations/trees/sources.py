@@ -165,7 +165,7 @@ class Repository:
                 f"GIT_CONFIG_VALUE_{count}": f"Authorization: Basic {encoded}",
             }
         with FileLock(f"{self._folder}.lock"):
-            status, output, errors = git.Git().execute(  # type: ignore[call-overload]
+            status, output, errors = git.Git().execute(
                 ["git", f"--git-dir={self._folder}", "-c", f"core.hooksPath={os.devnull}", *arguments],
                 env=env,
                 with_extended_output=True,

@@ -105,7 +105,7 @@ def _edits(
 def _members(archive: zipfile.ZipFile) -> Members:
     if len(archive.infolist()) > MAX_FILES:
         raise LimitError(f"The zip holds more than the limit of {MAX_FILES:,} files.")
-    members = {}
+    members: Members = {}
     for info in archive.infolist():
         name = info.filename
         if not info.flag_bits & _UTF8_FLAG:

@@ -49,6 +49,10 @@ def test_a_day_on_the_local_data_folder(goldrun, shop, tmp_path):
     assert (row["verdict"], row["tool"], row["counted"]) == ("resolved", "cursor", True)
     assert "test_discount" in patch.with_name(f"cursor_agent_{today}.log").read_text()
 
+    (again,) = goldrun("test", "--retest").rows
+    assert (again["submission"], again["verdict"], again["cached"]) == (row["submission"], "resolved", False)
+    assert again["run"] != row["run"]
+
     options = ("--task_type", "autocomplete", "--print-prompt", "--tool_name", "cursor")
     printed = goldrun("prepare", *TASK, *options).rows[0]["prompt"]
     assert f"FILE:\n{folder / 'shop/prices.py'}\nORIGINAL ADDITION (Near line 3):\n" in printed

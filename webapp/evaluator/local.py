@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import IO
 
+from django.utils import timezone
+
 from evaluations.formats.records import Prediction
 from evaluations.formats.rows import read_bytes
 from evaluations.models import Run, Submission, Task, Tool
@@ -44,16 +46,17 @@ class DataFolder:
         # Each is planned apart: several patches on one task are later attempts, not declared samples.
         plans = [batches.plan_batch(self._benchmark, [_prediction(answer)]) for answer in answers]
         check_sandbox(self._benchmark)
-        user, runs = administrator(), []
+        user, runs, began = administrator(), [], timezone.now()
         for plan in plans:
             (submission,) = batches.submit_planned(plan, user=user)
-            if again and user and submission.run and not submission.run.is_open and submission.run.outcome_id:
+            run = submission.run
+            if again and user and run and not run.is_open and run.created_at < began:
                 reviewing.rerun(submission, user)
                 submission.refresh_from_db()
             runs += [submission.run] if submission.run else []
         with closing(as_they_end(runs, lambda message: print(message, file=sys.stderr))) as ended:
-            for run in ended:
-                yield result_fields(Submission.objects.get(pk=run.submission_id or 0), run)
+            for each in ended:
+                yield result_fields(Submission.objects.get(pk=each.submission_id or 0), each)
 
     def log(self, task: TaskRef, row: Row, *, open_gold: bool) -> bytes:
         run = Run.objects.get(pk=row["run"])

@@ -6,7 +6,7 @@ import tempfile
 import zlib
 from collections.abc import Callable
 from functools import wraps
-from typing import IO
+from typing import IO, Any
 
 from django.conf import settings
 from django.http import FileResponse, HttpRequest, HttpResponse
@@ -63,7 +63,7 @@ def _for_git(view: Callable[[HttpRequest, Workspace], HttpResponseBase]) -> View
 
 def _read_body(request: HttpRequest, out: IO[bytes], limit: str) -> None:
     """Git sends a large body in chunks, which Django takes for an empty one, and may compress a small one."""
-    source = request.META["wsgi.input"] if request.META.get("wsgi.input_terminated") else request
+    source: Any = request.META["wsgi.input"] if request.META.get("wsgi.input_terminated") else request
     if request.headers.get("Content-Encoding") == "gzip":
         source = gzip.GzipFile(fileobj=source)
     try:

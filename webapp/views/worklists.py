@@ -44,7 +44,13 @@ def evaluate(request: Request, benchmark: Benchmark) -> HttpResponse:
     tools = visible_tools(request.user)
     tool = tools.filter(pk=whole_number(request, "tool", last.tool_id if last else 0)).first()
     whole = bool(whole_number(request, "whole"))
-    context = {"types": types, "task_type": task_type, "tools": tools, "tool": tool, "whole": whole}
+    context: dict[str, object] = {
+        "types": types,
+        "task_type": task_type,
+        "tools": tools,
+        "tool": tool,
+        "whole": whole,
+    }
     if task_type:
         pilot = Pilot.objects.filter(benchmark=benchmark, task_type=task_type.name).first()
         context |= {
