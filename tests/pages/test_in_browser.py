@@ -7,7 +7,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from evaluations.models import Role, Run, Submission
-from evaluations.services import queue
+from evaluations.services import queue, workspaces
 from evaluations.services.assets import save_bytes
 from evaluations.services.reviewing import flag
 from tests.support.people import member
@@ -174,6 +174,8 @@ def test_markup_shows_as_text_and_axe_finds_nothing_serious(
         f"{at}?tab=logs&compare=gold": "<u>.test_discount",
         f"{at}?tab=details": "SHA-256",
         f"{at}?tab=review": f"Reason {MARKUP}",
+        f"/b/shop/evaluate/?tool={submission.tool_id}": f"Tool {MARKUP}",
+        workspaces.take(task, submission.tool, admin_user).get_absolute_url(): f"Body {MARKUP}",
         "/": "Benchmarks",
     }
     faults = []
@@ -186,3 +188,6 @@ def test_markup_shows_as_text_and_axe_finds_nothing_serious(
         page.set_viewport_size({"width": 360, "height": 700})
         page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
     assert faults == []
+
+    page.evaluate("document.querySelector('main').append(document.createElement('input'))")
+    assert len(serious_faults(page)) == 1, "axe has to notice a field with no label"

@@ -1,8 +1,9 @@
 """The difference between two trees: a cheap list of files, and each file's rows when they are wanted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby, islice, zip_longest
 from os.path import commonprefix
 
@@ -74,7 +75,9 @@ class Excerpt:
                 yield from zip(rows, rows, strict=True)
 
 
-def list_changes(mirror: Mirror, old: str, new: str) -> list[FileChange]:
+@lru_cache(maxsize=8)
+def list_changes(mirror: Mirror, old: str, new: str) -> Sequence[FileChange]:
+    """Remembered, because each file that loads on demand asks for the list again."""
     if old == new:
         return []
     output = run_git(mirror.path, "diff-tree", "-r", "-M", "-z", "--raw", "--numstat", old, new)

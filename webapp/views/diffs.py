@@ -43,7 +43,7 @@ def viewer_context(
     changes = list_changes(mirror, old, new)
     if beside:
         shared = mirror.changes(old, beside)
-        changes.sort(key=lambda change: change.path not in shared)
+        changes = sorted(changes, key=lambda change: change.path not in shared)
     files, files_left, lines_left = [], OPEN_FILES, OPEN_LINES
     for change in changes:
         excerpt = None
