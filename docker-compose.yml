@@ -35,6 +35,7 @@ services:
     image: ${GOLDRUN_POSTGRES_IMAGE:-postgres:17}
     restart: unless-stopped
     logging: *logging
+    command: postgres -c max_connections=300 # The site may hold 128, and each worker about a dozen.
     shm_size: 256m
     environment:
       POSTGRES_USER: goldrun

@@ -9,7 +9,7 @@ from tests.support.needs import missing
 
 PYTHON_IMAGE = "goldrun-test/python:1"
 LANGUAGES_IMAGE = "goldrun-test/languages:1"
-SERVICES_IMAGE = "goldrun-test/services:1"
+SERVICES_IMAGE = "goldrun-test/services:2"
 
 
 @cache
