@@ -141,7 +141,7 @@ def _exited_cleanly(outcome: Outcome) -> bool:
 
 def _unsteady(outcomes: Sequence[Outcome]) -> set[str]:
     passes = [_passed(outcome) for outcome in outcomes]
-    return set.union(*passes) - set.intersection(*passes) if passes else set()
+    return {test for passed in passes for test in passed if not all(test in other for other in passes)}
 
 
 def _gold_trouble(recipe: Recipe, gold: Outcome) -> str:

@@ -1,7 +1,6 @@
 """Named plug-ins, imported when first used so that commands start quickly."""
 
 from collections.abc import Iterator, Mapping
-from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TypeVar
 
@@ -21,7 +20,7 @@ class Registry(Mapping[str, T]):
         return name in self._paths
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name, path in self._paths.items() if find_spec(path.partition(":")[0]))
+        return iter(self._paths)
 
     def __len__(self) -> int:
-        return len(list(iter(self)))
+        return len(self._paths)

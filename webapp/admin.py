@@ -119,7 +119,7 @@ class RunAdmin(Evidence):
 class StepAdmin(Evidence):
     list_display = ["id", "run", "name", "exit_code", "size", "started_at"]
 
-    def view_on_site(self, step: Step) -> str:  # type: ignore[override]
+    def view_on_site(self, step: Step) -> str:
         return f"{step.run.get_absolute_url()}?tab=logs"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, resolve, reverse
+from django.urls import resolve, reverse
 
 from evaluations.models import Role
 from webapp.access import Request, Rule
@@ -64,10 +64,7 @@ def site_links(request: HttpRequest) -> list[Link]:
 
 def _open_url(request: HttpRequest, name: str, *args: str) -> str:
     """The route's address, or "" if it is closed to this reader."""
-    try:
-        url = reverse(name, args=args)
-    except NoReverseMatch:
-        return ""
+    url = reverse(name, args=args)
     rule = getattr(resolve(url).func, "rule", Rule.ANYONE)
     if isinstance(rule, Role):
         return url if getattr(request, "role", 0) >= rule else ""

@@ -11,6 +11,9 @@ from django.conf import settings
 if TYPE_CHECKING:
     from workers.slots import Slots
 
+REDIS_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
+MEMORY_OPTIONS = {"polling_interval": 0.01}
+
 app = Celery("goldrun", broker=settings.REDIS_URL or "memory://localhost//", fixups=[], set_as_current=False)
 app.conf.update(
     # Messages are acknowledged on arrival. Recovery rests on leases, so no long run is ever redelivered.
@@ -21,9 +24,7 @@ app.conf.update(
     worker_hijack_root_logger=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"socket_connect_timeout": 2, "max_retries": 0}
-    if settings.REDIS_URL
-    else {"polling_interval": 0.01},
+    broker_transport_options=REDIS_OPTIONS if settings.REDIS_URL else MEMORY_OPTIONS,
 )
 
 _slots: "Slots | None" = None

@@ -11,6 +11,7 @@ from evaluations.errors import InputError, LimitError, NotADiff
 from evaluations.formats.records import Prediction
 from evaluations.models import Benchmark, Submission, Task, Tool
 from evaluations.services import solutions, submitting
+from evaluations.services.tools import check_tool_name, tool_named
 from evaluations.wording import some
 
 
@@ -35,11 +36,8 @@ class TaskFinder:
         """Without a type, the task's only one, else `agent`. `hint` may name the subset."""
         if not key and len(self.by_key) != 1:
             raise InputError("Say which task this answers, with --task KEY.")
-        keys = (
-            [key]
-            if key in self.by_key
-            else sorted(self.spellings.get(key.casefold(), []) if key else self.by_key)
-        )
+        spelt = self.spellings.get(key.casefold(), set()) if key else set(self.by_key)
+        keys = [key] if key in self.by_key else sorted(spelt)
         if hint and key not in self.by_key:
             keys = self._in_hinted_subset(keys, hint.casefold())
         if len(keys) > 1:
@@ -82,7 +80,7 @@ def plan_batch(
     for prediction in predictions:
         try:
             task = finder.find(prediction.task, prediction.task_type, getattr(prediction, "hint", ""))
-            name = submitting.check_tool_name(prediction.tool)
+            name = check_tool_name(prediction.tool)
             if prediction.alone and not task.chain:
                 refusal = submitting.try_answer(task, prediction, None).refusal
                 if isinstance(refusal, NotADiff | LimitError):
@@ -102,9 +100,7 @@ def plan_batch(
 
 def submit_planned(entries: list[Entry], *, user: User | None = None, keep: bool = False) -> list[Submission]:
     """Store a planned batch, and return its submissions in its order. n samples on a task declare n."""
-    tools = {
-        name: submitting.tool_named(name, user) for name in dict.fromkeys(e.prediction.tool for e in entries)
-    }
+    tools = {name: tool_named(name, user) for name in dict.fromkeys(e.prediction.tool for e in entries)}
     declared = Counter((entry.task.pk, entry.prediction.tool) for entry in entries)
     links: dict[tuple[int, str, int | None], Submission] = {}
     submissions: dict[int, Submission] = {}

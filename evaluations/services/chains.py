@@ -23,13 +23,13 @@ def locked_behind(user: Reader, task: Task) -> Task | None:
     if not task.chain or role_of(user, task.benchmark) != Role.EVALUATOR:
         return None
     previous = tasks_of(task).filter(position__lt=task.position).last()
-    return previous if previous and not previous.submissions.filter(user_id=user.pk).exists() else None
+    return previous if previous and not previous.submissions.filter(user_id=user.pk or 0).exists() else None
 
 
 def has_finished(user: Reader, task: Task) -> bool:
     """Whether this person has handed in the chain's last task. A task with no chain is its own last."""
     last = tasks_of(task).last() if task.chain else task
-    return last is not None and last.submissions.filter(user_id=user.pk).exists()
+    return last is not None and last.submissions.filter(user_id=user.pk or 0).exists()
 
 
 def is_sealed(user: Reader, submission: Submission) -> bool:

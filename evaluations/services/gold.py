@@ -33,7 +33,8 @@ def gold_access(user: Reader, task: Task) -> GoldAccess:
         return GoldAccess.OPEN
     if role != Role.EVALUATOR:
         return GoldAccess.CLOSED
-    if HistoryEntry.objects.filter(action=HistoryEntry.Action.OPEN_GOLD, user_id=user.pk, task=task).exists():
+    opened = HistoryEntry.objects.filter(action=HistoryEntry.Action.OPEN_GOLD, task=task)
+    if opened.filter(user_id=user.pk or 0).exists():
         return GoldAccess.OPEN
     return GoldAccess.ON_REQUEST if chains.has_finished(user, task) else GoldAccess.AFTER_HANDING_IN
 

@@ -17,7 +17,8 @@ from evaluations.formats.records import ScoreRecord, TaskRecord
 from evaluations.models import Benchmark, Membership, Role, Store, Task
 from evaluations.patches.parsing import parse_patch
 from evaluations.recipes.config import Config, parse_config
-from evaluations.services import reported, stores, submitting, versions
+from evaluations.services import reported, stores, versions
+from evaluations.services.tools import check_tool_name
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content, Importing
 from evaluations.trees.mirror import Mirror
@@ -66,7 +67,7 @@ def import_records(
         try:
             if isinstance(record, ScoreRecord):
                 _check_names(record.task, record.task_type)
-                submitting.check_tool_name(record.tool)
+                check_tool_name(record.tool)
                 scores.append(record)
             else:
                 builder.add(record)
@@ -127,12 +128,12 @@ class _Builder:
         if record.commit and not record.date and record.repo in self._repositories:
             fields["date"] = self._repositories[record.repo].commit_date(record.commit)
         fields |= {"title": task_type.title(record, content)[:200]} | _gold_size(mirror, content)
-        name = (record.key, record.task_type)
-        if name in self.built and self.built[name].content != content:
+        task = (record.key, record.task_type)
+        if task in self.built and self.built[task].content != content:
             raise InputError(
-                f"The task {record.key} differs from the one of that key at {self._origins[name]}."
+                f"The task {record.key} differs from the one of that key at {self._origins[task]}."
             )
-        self.built[name], self._origins[name] = _Built(*name, store_name, content, fields), record.origin
+        self.built[task], self._origins[task] = _Built(*task, store_name, content, fields), record.origin
 
     def _base_tree(self, record: TaskRecord, mirror: Mirror) -> str:
         if record.repo not in self._repositories:

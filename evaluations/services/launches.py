@@ -17,7 +17,8 @@ from django.db.models import QuerySet, Sum
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.assistants import Episode, Launch
-from evaluations.services import queue, runs, submitting, validating
+from evaluations.services import queue, runs, validating
+from evaluations.services.tools import tool_named
 from evaluations.verdicts import Verdict
 
 LIVE_TASK_TYPES = ("agent", "edit", "function", "iterative", "terminal")
@@ -88,7 +89,7 @@ def start(
     )
     _check(wanted)
     assistant = f"{definition['label'] or definition['name']} {definition['version']}".strip()
-    tool = submitting.tool_named(tool_name or f"{assistant} with {model}", user)
+    tool = tool_named(tool_name or f"{assistant} with {model}", user)
     if not (tool.model or tool.version or tool.submissions.exists()):
         tool.model, tool.version, tool.mode = model, definition["version"][:100], "headless"
         tool.save()

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 
 from evaluations.formats.records import ScoreRecord
 from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
-from evaluations.services import submitting
+from evaluations.services.tools import tool_named
 from evaluations.verdicts import Verdict
 
 TOLERANCE = 0.005  # Sheets round to whole percentages.
@@ -61,7 +61,7 @@ class ScoreKeeper:
             key=key, task_type=score.task_type, defaults={"state": Task.State.LISTED, **described}
         )
         if _spelling(score.tool) not in self.tools:
-            self.tools[_spelling(score.tool)] = submitting.tool_named(score.tool, self.user)
+            self.tools[_spelling(score.tool)] = tool_named(score.tool, self.user)
         ReportedScore.objects.update_or_create(
             task=task,
             tool=self.tools[_spelling(score.tool)],

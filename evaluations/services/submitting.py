@@ -15,20 +15,6 @@ from evaluations.services.solutions import Checked
 from evaluations.verdicts import Verdict
 
 
-def check_tool_name(name: str) -> str:
-    """The name as it is stored."""
-    name = name.strip()
-    if not name:
-        raise InputError("The tool has no name. Give one, such as with --tool_name.")
-    if len(name) > 200 or not name.isprintable():
-        raise InputError(f"A tool's name is at most 200 printable characters, unlike {name[:60]!r}.")
-    return name
-
-
-def tool_named(name: str, user: User | None = None) -> Tool:
-    return Tool.objects.get_or_create(name=check_tool_name(name), defaults={"created_by": user})[0]
-
-
 def check(task: Task, prediction: Prediction, tool: Tool | None = None) -> Checked:
     """Apply an answer and store nothing. Raises `NotApplied` or `LimitError` if it cannot be graded."""
     checked = try_answer(task, prediction, solutions.parent_for(task, tool, prediction.sample))

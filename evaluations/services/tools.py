@@ -1,10 +1,25 @@
-"""Who may describe a tool."""
+"""Naming a tool, and who may describe it."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Tool
+
+
+def check_tool_name(name: str) -> str:
+    """The name as it is stored."""
+    name = name.strip()
+    if not name:
+        raise InputError("The tool has no name. Give one, such as with --tool_name.")
+    if len(name) > 200 or not name.isprintable():
+        raise InputError(f"A tool's name is at most 200 printable characters, unlike {name[:60]!r}.")
+    return name
+
+
+def tool_named(name: str, user: User | None = None) -> Tool:
+    return Tool.objects.get_or_create(name=check_tool_name(name), defaults={"created_by": user})[0]
 
 
 def may_add_tools(user: User) -> bool:

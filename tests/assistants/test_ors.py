@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from evaluations.models import Membership, Role, Run, Submission, Worker
 from evaluations.models.assistants import Call, Session
-from evaluations.services import accounts, queue, runs, submitting
+from evaluations.services import accounts, queue, runs
+from evaluations.services.tools import tool_named
 from webapp.ors import events
 from workers import jobs
 from workers.claims import Claim
@@ -36,7 +37,7 @@ def test_any_text_survives_being_cut_into_events(unit, times):
 def send(client, shop_tasks, django_user_model):
     user = django_user_model.objects.create(username="trainer")
     Membership.objects.create(benchmark=shop_tasks["agent"].benchmark, user=user, role=Role.EVALUATOR)
-    own_key = accounts.create_token(user, tool=submitting.tool_named("Trainee"))
+    own_key = accounts.create_token(user, tool=tool_named("Trainee"))
 
     def send(path, body=None, session="one", key=own_key, **headers):
         headers |= {"X-API-Key": key, "X-Session-ID": session}
@@ -95,7 +96,7 @@ def test_an_episode_needs_a_token_with_a_tool_and_the_evaluator_role(send):
 
 def test_a_session_belongs_to_its_token(send):
     send.create()
-    other = accounts.create_token(send.user, tool=submitting.tool_named("Rival"))
+    other = accounts.create_token(send.user, tool=tool_named("Rival"))
     assert [send("/shop/prompt", key=other).status_code, send("/shop/prompt").status_code] == [404, 200]
     assert send.create().status_code == 400
 

@@ -10,7 +10,8 @@ from evaluations.formats.reading import read_tasks
 from evaluations.formats.records import ReadOptions
 from evaluations.models import Submission
 from evaluations.sample.loading import sample_tasks
-from evaluations.services import accounts, assets, importing, stores, submitting
+from evaluations.services import accounts, assets, importing, stores
+from evaluations.services.tools import tool_named
 from tests.support.assistants import wait_until
 from tests.support.needs import SHARED_DATA, missing
 from tests.support.shop import FIX
@@ -28,7 +29,7 @@ def connect(request, live_server, admin_user, monkeypatch):
     for name in ("OPENREWARD_SESSION_URL", "OPENREWARD_API_URL"):
         monkeypatch.setenv(name, live_server.url)
     monkeypatch.delenv("OPENREWARD_OTLP_ENDPOINT", raising=False)
-    key = accounts.create_token(admin_user, tool=submitting.tool_named("Trainee"))
+    key = accounts.create_token(admin_user, tool=tool_named("Trainee"))
     try:
         if request.param == "ors-sdk":
             from ors.client import ORS

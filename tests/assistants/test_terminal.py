@@ -4,6 +4,7 @@ from evaluations.formats.reading import read_tasks
 from evaluations.formats.records import File, Prediction, ReadOptions
 from evaluations.models import Submission, Task
 from evaluations.services import assets, importing, submitting, validating
+from evaluations.services.tools import tool_named
 from tests.support.assistants import finished
 from tests.support.harbor import ACCOUNT, TOTAL, write_task
 from tests.support.model_server import Turn
@@ -25,7 +26,7 @@ def test_uploaded_files_are_laid_over_the_image(db, load):
     task = load(TOTAL)
     for name, total in (("Right", b"42\n"), ("Wrong", b"41\n")):
         prediction = Prediction("upload", task.key, files={"total.txt": File(total)})
-        submitting.submit(task, submitting.tool_named(name), prediction)
+        submitting.submit(task, tool_named(name), prediction)
     work_off()
     results = [(each.verdict, each.metrics["rewards"]) for each in Submission.objects.order_by("pk")]
     assert results == [("resolved", {"reward": 1.0}), ("unresolved", {"reward": 0.0})]

@@ -8,7 +8,7 @@ from evaluations.models import Role, Task, Tool
 from evaluations.models.workspaces import Workspace
 from evaluations.services import pilots, worklists, workspaces
 from evaluations.services.accounts import create_token
-from evaluations.services.submitting import tool_named
+from evaluations.services.tools import tool_named
 from tests.support.evaluators import evaluator
 from tests.support.shop import RIGHT, hand_in
 

@@ -17,7 +17,7 @@ from evaluations.patches.parsing import parse_patch
 from evaluations.sample.loading import sample_tasks
 from evaluations.services import drafts, stores, worklists, workspaces
 from evaluations.services.importing import import_records
-from evaluations.services.submitting import tool_named
+from evaluations.services.tools import tool_named
 from evaluations.trees.mirror import FOLDER
 from tests.support.evaluators import answer, evaluator, lines_on, objects_in, type_in
 from tests.support.shop import FIX, RIGHT, TEST_PATCH, diff, git

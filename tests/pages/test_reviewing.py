@@ -10,9 +10,10 @@ from django.urls import reverse
 from evaluations.models import Role, Submission
 from evaluations.models.reviews import HistoryEntry
 from evaluations.sample import iterative
-from evaluations.services import chains, gold, leaderboards, reviewing, submitting
+from evaluations.services import chains, gold, leaderboards, reviewing
 from evaluations.services.access import set_public
 from evaluations.services.importing import import_records
+from evaluations.services.tools import tool_named
 from tests.support.people import member, signed_in
 from tests.support.shop import RIGHT, WRONG, diff, hand_in, work_off
 
@@ -213,7 +214,7 @@ def test_manual_review_opens_an_unreadable_task_and_marks_its_verdicts(shop, loc
 def test_a_chain_shows_no_verdict_until_its_last_task_is_handed_in(db, local_sandbox):
     tasks = import_records("chain", iterative.tasks())
     evaluator = member(tasks[0].benchmark, Role.EVALUATOR)
-    client, tool = signed_in(evaluator), submitting.tool_named("Tool A")
+    client, tool = signed_in(evaluator), tool_named("Tool A")
     assert f"Hand in {tasks[0].key} first" in client.get(tasks[1].get_absolute_url()).text
 
     def open_ones():

@@ -152,10 +152,11 @@ def hand_in(task, patch, tool="Tool A", graded=True, **details):
     """Submit a patch and, unless told otherwise, grade it."""
     from evaluations.models import Submission
     from evaluations.services import submitting
+    from evaluations.services.tools import tool_named
 
     task.refresh_from_db()
     prediction = Prediction("test", task.key, patch=patch, sample=details.pop("sample", None))
-    submission = submitting.submit(task, submitting.tool_named(tool), prediction, **details)
+    submission = submitting.submit(task, tool_named(tool), prediction, **details)
     if graded:
         work_off()
     return Submission.objects.get(pk=submission.pk)

@@ -6,7 +6,7 @@ from evaluations.errors import InputError
 from evaluations.limits import check_size
 from evaluations.models import Tool
 from evaluations.services import assets
-from evaluations.services.submitting import check_tool_name
+from evaluations.services.tools import check_tool_name
 
 
 class ToolForm(forms.ModelForm):

@@ -23,7 +23,9 @@ class ConfigForm(forms.Form):
             {"class": "mono", "rows": 18, "spellcheck": "false", "placeholder": PLACEHOLDER}
         ),
     )
-    task = forms.ModelChoiceField(None, label="Task to try it on", required=False, empty_label=None)
+    task: forms.ModelChoiceField = forms.ModelChoiceField(
+        None, label="Task to try it on", required=False, empty_label=None
+    )
     seen = forms.CharField(
         required=False, widget=forms.HiddenInput
     )  # The digest of the text that was edited.

@@ -13,7 +13,7 @@ from evaluations.models.fields import storable
 from evaluations.patches.parsing import parse_patch
 from evaluations.services.solutions import current_version, start_tree_for
 from evaluations.services.stores import open_mirror
-from evaluations.services.submitting import check_tool_name
+from evaluations.services.tools import check_tool_name
 from evaluations.text import decode_text
 from evaluations.workspaces.zips import is_zip, read_zip
 from webapp.forms.evaluating import DetailsForm

@@ -171,7 +171,7 @@ def site_navigation(context: template.Context) -> dict[str, Any]:
 @register.inclusion_tag("parts/benchmark_navigation.html", takes_context=True)
 def benchmark_navigation(context: template.Context) -> dict[str, Any]:
     """A view can name the current section's route as `section` in its context."""
-    request, section = context["request"], context.get("section", "")
+    request, section = context["request"], context.get("section") or ""
     menu = navigation.benchmark_links(request, navigation.MANAGE, section)
     return {
         "links": navigation.benchmark_links(request, navigation.SECTIONS, section),

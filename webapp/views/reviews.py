@@ -1,5 +1,6 @@
 """The review queue, and what reviewers and maintainers do."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
@@ -85,7 +86,7 @@ def review(request: Request, submission: Submission) -> HttpResponse:
     allowed = {"flag": True, "withdraw": may_withdraw(request, submission)}
     if not allowed.get(action, request.role == Role.MAINTAINER):
         raise PermissionDenied("This needs the maintainer role.")
-    acts = {
+    acts: dict[str, Callable[..., object]] = {
         "flag": reviewing.flag,
         "withdraw": reviewing.withdraw,
         "confirm": reviewing.confirm,

@@ -13,6 +13,7 @@ from evaluations.errors import InputError, NotApplied
 from evaluations.models import Role, Submission, Task
 from evaluations.services import chains, submitting
 from evaluations.services.access import visible_tools
+from evaluations.services.tools import tool_named
 from evaluations.workspaces.zips import is_zip
 from webapp.access import Request, allow
 from webapp.forms.upload import AnswerForm, UploadForm
@@ -51,7 +52,7 @@ def _accept(request: Request, task: Task, form: UploadForm) -> HttpResponse:
     if request.POST.get("action") != "record":
         submitting.check(task, form.prediction, form.known_tool())
     with transaction.atomic():
-        tool = submitting.tool_named(name, request.user)
+        tool = tool_named(name, request.user)
         submission = submitting.submit(task, tool, form.prediction, user=request.user, **form.details())
     request.session["upload_tool"] = name
     if submission.created_at < started:

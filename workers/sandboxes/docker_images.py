@@ -94,7 +94,7 @@ def build_image(
         with TemporaryFile() as context, steps.open("Build image", "docker build .") as log:
             mirror.write_tar(entries, context)
             context.seek(0)
-            options = {
+            options: dict[str, Any] = {
                 "dockerfile": DOCKERFILE,
                 "tag": tag,
                 "labels": {**labels, "goldrun.key": key},

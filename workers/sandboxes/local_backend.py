@@ -57,13 +57,18 @@ class LocalBackend(Backend):
         self, reference: str, spec: SandboxSpec, *, keep: bool = False, building: bool = False
     ) -> LocalSandbox:
         root = self._runs / f"goldrun-{self.owner.home}-{self.owner.process}-{secrets.token_hex(4)}"
+
+        def discard() -> None:
+            if not keep:
+                self.spares.later(lambda: _remove(root))
+
         try:
             root.mkdir(mode=0o700)
             if not reference.startswith("host:"):
                 _copy_layer(self._layers / reference, root)
             if keep:
                 (root / KEPT).touch()
-            return LocalSandbox(root, spec, lambda: keep or self.spares.later(lambda: _remove(root)))
+            return LocalSandbox(root, spec, discard)
         except OSError as error:
             _remove(root)
             raise PlatformError(f"The local sandbox could not be made: {error}") from error

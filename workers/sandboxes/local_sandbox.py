@@ -138,7 +138,12 @@ class LocalSandbox(ShellSandbox):
         assert process.stdout
         pipe = process.stdout.fileno()
         ended, signal_end = os.pipe()
-        Thread(target=lambda: (process.wait(), os.close(signal_end)), daemon=True).start()
+
+        def await_end() -> None:
+            process.wait()
+            os.close(signal_end)
+
+        Thread(target=await_end, daemon=True).start()
         poller = select.poll()
         poller.register(pipe, select.POLLIN)
         poller.register(ended, select.POLLIN)

@@ -232,6 +232,7 @@ def main() -> None:
         source = read_frame()
         grader = Grader(confinement, json.loads(read_frame()), read_frame())
         recorded = read_frame()
+        result: dict
         if recorded:
             result = {"groups": grader.grade(callee, source, json.loads(zlib.decompress(recorded)))}
         else:

@@ -75,10 +75,10 @@ def plain(value: object) -> object:
         return value
     for base, strip in ((int, int.__int__), (float, float.__float__), (str, str.__str__)):
         if issubclass(kind, base):
-            return strip(value)  # type: ignore[operator]
+            return strip(value)  # type: ignore[arg-type]
     for container in (list, tuple, set, frozenset):
         if issubclass(kind, container):
-            return container(plain(item) for item in container.__iter__(value))  # type: ignore[arg-type]
+            return container(map(plain, container.__iter__(value)))  # type: ignore[arg-type]
     if isinstance(value, dict):
         return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, (bytes, bytearray)):

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 
 from evaluations.errors import InputError
 from evaluations.services.accounts import create_token
-from evaluations.services.submitting import tool_named
+from evaluations.services.tools import tool_named
 from webapp.command import GoldrunCommand, add_flag
 
 
