@@ -37,6 +37,14 @@ def take_runs(self: Any, run_id: int) -> None:
         _slots.drain(self.request.delivery_info["routing_key"])
 
 
+@app.task(name="goldrun.expect_run")
+def expect_run(version_id: int) -> None:
+    if _slots:
+        from workers.readying import get_ready
+
+        get_ready(version_id)
+
+
 def is_consuming() -> bool:
     return _slots is not None
 

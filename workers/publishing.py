@@ -1,4 +1,4 @@
-"""Tells the workers that a run is queued."""
+"""Tells the workers that a run is queued, or soon will be."""
 
 import logging
 import sys
@@ -13,17 +13,25 @@ PAUSE_AFTER_FAILURE_SECONDS = 5
 _paused_until = 0.0
 
 
-def publish(run_id: int, queue: str, **signal: Any) -> None:
+def publish_queued(run_id: int, queue: str, **signal: Any) -> None:
+    _publish("take_runs", run_id, queue)
+
+
+def publish_expected(version_id: int, **signal: Any) -> None:
+    _publish("expect_run", version_id, "runs")
+
+
+def _publish(task: str, pk: int, queue: str) -> None:
     """A message that is lost only costs time: workers also look at the table twice a second."""
     global _paused_until
     worker = sys.modules.get("workers.celery")
     # The in-memory broker reaches no one unless this very process consumes from it.
     if not (settings.REDIS_URL or (worker and worker.is_consuming())) or time.monotonic() < _paused_until:
         return
-    from workers.celery import take_runs
+    from workers.celery import app
 
     try:
-        take_runs.apply_async([run_id], queue=queue, retry=False)
+        app.tasks[f"goldrun.{task}"].apply_async([pk], queue=queue, retry=False)
     except Exception as error:
         _paused_until = time.monotonic() + PAUSE_AFTER_FAILURE_SECONDS
-        logger.warning("The broker took no message for run %s: %s", run_id, error)
+        logger.warning("The broker took no message: %s", error)

@@ -9,7 +9,7 @@ from evaluations.formats.records import Prediction
 from evaluations.limits import MB, check_size, limits
 from evaluations.models import Submission
 from evaluations.models.workspaces import Draft, Workspace
-from evaluations.services import solutions, standing, submitting, workspaces
+from evaluations.services import queue, solutions, standing, submitting, workspaces
 from evaluations.services.solutions import Checked
 from evaluations.workspaces.arrivals import without_litter
 from evaluations.workspaces.pushes import read_pushed_tree
@@ -86,6 +86,7 @@ def _keep(workspace: Workspace, way: Draft.Way, patch: bytes, left_out: list[str
         _check_current(workspace)
         Draft.objects.filter(workspace=workspace).delete()
         draft.save()
+        queue.expect_run(workspace.task.version_id)
     return draft
 
 

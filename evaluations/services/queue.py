@@ -17,6 +17,8 @@ from evaluations.models import Benchmark, Run
 
 # Sent after the commit, with `run_id` and `queue`. Workers publish it; this layer knows no broker.
 run_queued = Signal()
+# Sent with `version_id` when someone is about to hand in a patch.
+run_expected = Signal()
 
 # Says by a run's id, kind and version id whether a claimer may take it.
 Wanted = Callable[[int, str, int | None], bool]
@@ -44,6 +46,10 @@ def enqueue(
 
 def announce(run_id: int, queue: str) -> None:
     transaction.on_commit(lambda: run_queued.send(Run, run_id=run_id, queue=queue), robust=True)
+
+
+def expect_run(version_id: int | None) -> None:
+    transaction.on_commit(lambda: run_expected.send(Run, version_id=version_id), robust=True)
 
 
 def claimable(queue: str) -> QuerySet[Run]:

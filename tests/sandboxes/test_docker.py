@@ -151,7 +151,7 @@ def test_a_run_in_a_spare_asks_the_engine_for_nothing_but_its_exit_code(docker_r
     rig = docker_rig
     spec = rig.spec(FILES)
     snapshot = rig.snapshot(spec)
-    rig.backend.prepare(snapshot, spec)
+    rig.backend.prepare(spec, rig.mirror, rig.steps)
     rig.backend.spares.settle()
     waited_for = []
 

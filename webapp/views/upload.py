@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from evaluations.errors import InputError, NotApplied
 from evaluations.models import Role, Submission, Task
-from evaluations.services import chains, submitting
+from evaluations.services import chains, queue, submitting
 from evaluations.services.access import visible_tools
 from evaluations.services.tools import tool_named
 from evaluations.workspaces.zips import is_zip
@@ -27,6 +27,7 @@ def upload(request: Request, task: Task) -> HttpResponse:
         return redirect(task)
     context: dict[str, Any] = {"task": task, "version": task.version, "tools": visible_tools(request.user)}
     if request.method != "POST":
+        queue.expect_run(task.version_id)
         blank = UploadForm(task)
         blank.initial["tool"] = words(request, "tool") or request.session.get("upload_tool", "")
         return render(request, "pages/upload.html", context | {"form": blank})

@@ -68,9 +68,12 @@ class Backend(ABC):
             return self.launch(snapshot.reference, spec, keep=keep)
         return self.spares.take(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))
 
-    def prepare(self, snapshot: Snapshot, spec: SandboxSpec) -> None:
-        """Have a sandbox waiting for the next `start`. Returns at once."""
-        self.spares.provide(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))
+    def prepare(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> None:
+        """If this host has the snapshot, start a sandbox in the background for the next `start`."""
+        from workers.sandboxes.snapshots import find
+
+        if snapshot := find(self, self.base(spec, mirror, steps), spec):
+            self.spares.provide(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))
 
     def sweep(self) -> None:
         """Remove what this data folder's dead processes left, and spares that have waited too long."""

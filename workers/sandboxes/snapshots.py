@@ -47,18 +47,31 @@ git update-index --add --remove --replace -z --stdin &&
 
 def find_or_build(backend: Backend, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
     base = backend.base(spec, mirror, steps)
-    recipe = spec.recipe
-    builds = [] if spec.live else [[s.workdir, s.env, s.build] for s in recipe.suites if s.build]
-    key = _digest(_install_key(backend, base, spec), spec.tree, builds)
-    if not recipe.folder and not recipe.install:
+    if found := find(backend, base, spec):
+        return found
+    key = _key(backend, base, spec)
+    with host_lock(backend.folder, key, steps.stop):
+        layer = backend.find(key) or _Build(backend, spec, mirror, steps).run(base, key)
+    return _use(backend, base, spec, layer)
+
+
+def find(backend: Backend, base: Base, spec: SandboxSpec) -> Snapshot | None:
+    key = _key(backend, base, spec)
+    if not spec.recipe.folder and not spec.recipe.install:
         return Snapshot(key, spec.tree, base.image, base.architecture, base.reference)
     layer = backend.find(key)
-    if not layer:
-        with host_lock(backend.folder, key, steps.stop):
-            layer = backend.find(key) or _Build(backend, spec, mirror, steps).run(base, key)
+    return _use(backend, base, spec, layer) if layer else None
+
+
+def _key(backend: Backend, base: Base, spec: SandboxSpec) -> str:
+    builds = [] if spec.live else [[s.workdir, s.env, s.build] for s in spec.recipe.suites if s.build]
+    return _digest(_install_key(backend, base, spec), spec.tree, builds)
+
+
+def _use(backend: Backend, base: Base, spec: SandboxSpec, layer: Layer) -> Snapshot:
     budget.note_use(backend, layer.key, layer.parent)
     # The same install commands can bring other packages on another day or host.
-    identity = _digest(key, layer.build) if recipe.install else key
+    identity = _digest(layer.key, layer.build) if spec.recipe.install else layer.key
     return Snapshot(identity, spec.tree, base.image, base.architecture, layer.reference)
 
 

@@ -1,0 +1,54 @@
+import pytest
+from django.conf import settings
+
+from evaluations.services import validating
+from tests.support.assistants import wait_until
+from tests.support.shop import RIGHT, hand_in, work_off
+from workers.readying import get_ready
+from workers.sandboxes import choose_backend
+from workers.worker import working
+
+
+@pytest.fixture
+def task(transactional_db, shop, local_sandbox):
+    """Validated, with no sandbox waiting for it."""
+    (task,) = shop.load(shop.record("agent"))
+    validating.request_validation(task)
+    work_off()
+    backend().spares.clear()
+    return task
+
+
+def backend():
+    return choose_backend(home=settings.GOLDRUN_HOME, bundled=False)
+
+
+def sandboxes_started(monkeypatch):
+    started, launch = [], type(backend()).launch
+
+    def noted(*arguments, **options):
+        started.append(launch(*arguments, **options))
+        return started[-1]
+
+    monkeypatch.setattr(type(backend()), "launch", noted)
+    return started
+
+
+def test_opening_the_upload_page_starts_the_sandbox_that_grades(task, admin_client, monkeypatch):
+    started = sandboxes_started(monkeypatch)
+    with working():
+        assert admin_client.get(f"{task.get_absolute_url()}upload/").status_code == 200
+        ahead = wait_until(lambda: started, 60)[0]
+        submission = hand_in(task, RIGHT, graded=False)
+        wait_until(lambda: submission.refresh_from_db() or submission.verdict, 60)
+        assert submission.verdict == "resolved"
+        assert ahead.spent
+
+
+def test_nothing_is_built_ahead(task, monkeypatch):
+    for layer in backend().layers():
+        backend().evict(layer)
+    started = sandboxes_started(monkeypatch)
+    get_ready(task.version_id)
+    backend().spares.settle()
+    assert (started, backend().layers()) == ([], [])
