@@ -8,7 +8,7 @@ run: $(VENV)/installed
 	$(BIN)/goldrun serve $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 check: $(VENV)/installed-dev
 	$(BIN)/ruff check .

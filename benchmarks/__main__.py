@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks import grading
 from benchmarks.library import fetch_library
+from benchmarks.rebuilding import rebuilding
 
 
 def main() -> None:
@@ -17,23 +18,25 @@ def main() -> None:
         folder = Path(name)
         library = functools.cache(lambda: fetch_library(folder))
 
-        def module(name: str) -> Callable[[], object]:
-            return lambda: subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+        def module(name: str, *flags: str | Path) -> object:
+            return subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *flags], check=True)
 
         parts: dict[str, Callable[[], object]] = {
             "peers": lambda: grading.against_peers(library(), folder, arguments.peers.absolute()),
             "size": lambda: grading.repository_size(library(), folder),
+            "rebuilding": lambda: rebuilding(folder, arguments.cpp_image),
             "workers": lambda: grading.throughput(library(), folder),
             "disk": lambda: grading.disk(library(), folder),
             "memory": lambda: grading.memory(folder, arguments.runs),
-            "evoeval": module("evoeval"),
-            "leaderboard": module("leaderboard"),
+            "evoeval": lambda: module("evoeval", "--peers", arguments.peers.absolute()),
+            "leaderboard": lambda: module("leaderboard"),
         }
         parser = argparse.ArgumentParser(description=__doc__)
         parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(parts)}")
         parser.add_argument(
             "--peers", type=Path, default=Path(sys.prefix, "peers"), help="where peers are installed"
         )
+        parser.add_argument("--cpp-image", default="gcc:13", help="for the rebuilding part")
         parser.add_argument("--runs", type=int, default=1000, help="for the memory part")
         arguments = parser.parse_args()
         if unknown := set(arguments.parts) - parts.keys():

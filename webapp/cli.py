@@ -1,5 +1,6 @@
 """The `goldrun` command."""
 
+import io
 import os
 import signal
 import sys
@@ -45,6 +46,8 @@ Django's own commands work too, such as changepassword."""
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe, or the C locale, lacks most letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     name, *arguments = sys.argv[1:] or ["--help"]
     if name == "help" and arguments:
         name, arguments = arguments[0], ["--help"]

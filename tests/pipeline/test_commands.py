@@ -89,3 +89,12 @@ def test_a_killed_grade_goes_on_when_started_again(imported, tmp_path, how):
     process.wait()
     go_on.touch()
     assert [(row["submission"], row["verdict"]) for row in imported("grade", file).rows] == [(1, "resolved")]
+
+
+def test_a_name_that_the_console_cannot_encode_is_still_shown(imported, tmp_path):
+    imported.env["PYTHONIOENCODING"] = "ascii"
+    process = imported.start(
+        "grade", write_predictions(tmp_path / "preds.jsonl", ("shop-1", "Zo\u00eb", None))
+    )
+    assert "Zo\\xeb" in process.communicate()[0]
+    assert process.returncode == 0

@@ -128,6 +128,7 @@ JAVA = Project(
     {
         "pom.xml": POM,
         ".mvn/maven.config": "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n",
+        ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",  # Halves Maven's start-up.
         "src/main/java/example/Twice.java": JAVA_SOURCE,
         "src/test/java/example/TwiceTest.java": JAVA_TEST,
     },

@@ -1,7 +1,6 @@
 """The three commands, with LiveSWEBench's flags."""
 
 import datetime
-import io
 import json
 import os
 import shutil
@@ -29,8 +28,6 @@ SUMMARIES = {
 
 def main(name: str, arguments: list[str]) -> None:
     options = _parser(name).parse_args(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe has an encoding that lacks most letters.
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options.tool_name = _checked_tool(options.tool_name, needed=name == "generate-patch")
         {"prepare": prepare, "generate-patch": generate_patch, "test": grade}[name](options)
