@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from evaluations.errors import InputError
-from evaluations.limits import MB, check_size, limits
+from evaluations.limits import MB, check_size
 from evaluations.text import decode_text, wide_encoding
 
 Rows = Iterator[tuple[str, dict[str, Any]]]
@@ -35,15 +35,22 @@ def open_unzipped(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if zipped else path.open("rb")
 
 
+def _check_unzipped_size(path: Path, name: str, limit: str) -> None:
+    """Measured before anything is held in memory, since a small gzip file can hide one endless line."""
+    check_size(name, path.stat().st_size, limit)
+    with open_unzipped(path) as stream:
+        while isinstance(stream, gzip.GzipFile) and stream.read(MB):
+            check_size(f"{name}, unpacked,", stream.tell(), limit)
+
+
 def read_bytes(path: Path, name: str, limit: str) -> bytes:
     """A whole file, unzipped, if it is within the named limit."""
     try:
+        _check_unzipped_size(path, name, limit)
         with open_unzipped(path) as stream:
-            content = stream.read(getattr(limits(), limit) * MB + 1)
+            return stream.read()
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(name, error) from error
-    check_size(name, len(content), limit)
-    return content
 
 
 def unreadable(name: str, error: Exception) -> InputError:
@@ -53,16 +60,16 @@ def unreadable(name: str, error: Exception) -> InputError:
 def read_rows(path: Path, name: str) -> Rows:
     """Each row, with where it was found. JSONL and Parquet are streamed."""
     try:
-        check_size(name, path.stat().st_size, "dataset_mb")
+        _check_unzipped_size(path, name, "dataset_mb")
         with open_unzipped(path) as stream:
             head = stream.read(64)
             stream.seek(0)
             if head.startswith(b"PAR1"):
                 yield from _parquet_rows(stream, name)
             elif suffix_of(path.name) in TABLE_SUFFIXES:
-                yield from _table_rows(decode_text(read_bytes(path, name, "dataset_mb"), name), name)
+                yield from _table_rows(decode_text(stream.read(), name), name)
             elif wide_encoding(head):
-                text = decode_text(read_bytes(path, name, "dataset_mb"), name)
+                text = decode_text(stream.read(), name)
                 yield from _json_rows(io.StringIO(text), name)
             else:
                 yield from _json_rows(_lines(stream, name), name)
@@ -71,15 +78,7 @@ def read_rows(path: Path, name: str) -> Rows:
 
 
 def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
-    allowed = limits().dataset_mb * MB
-    size = 0
-    for number in itertools.count(1):
-        line = stream.readline(allowed - size + 1)
-        if not line:
-            return
-        size += len(line)
-        if size > allowed:
-            check_size(f"{name}, unpacked,", size, "dataset_mb")
+    for number, line in enumerate(stream, 1):
         yield decode_text(line, f"{name}, line {number},")
 
 

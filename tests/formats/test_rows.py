@@ -1,5 +1,6 @@
 import gzip
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -84,10 +85,17 @@ def test_a_broken_file_is_refused_by_its_place(tmp_path, name, content, message)
         rows_of(tmp_path, name, content)
 
 
-def test_the_limit_is_on_the_unzipped_size(tmp_path, monkeypatch):
-    monkeypatch.setenv("GOLDRUN_MAX_DATASET_MB", "1")
-    with pytest.raises(LimitError, match="GOLDRUN_MAX_DATASET_MB"):
-        rows_of(tmp_path, "a.jsonl.gz", gzip.compress(b'{"a": "' + b" " * 2**21 + b'"}'))
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.csv.gz"])
+def test_a_file_that_unzips_past_the_limit_is_refused_without_being_held(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("GOLDRUN_MAX_DATASET_MB", "30")
+    endless_line = gzip.compress(b" " * 2**20) * 31
+    tracemalloc.start()
+    try:
+        with pytest.raises(LimitError, match="GOLDRUN_MAX_DATASET_MB"):
+            rows_of(tmp_path, name, endless_line)
+        assert tracemalloc.get_traced_memory()[1] < 15 * 2**20
+    finally:
+        tracemalloc.stop()
 
 
 def test_windows_text_is_read_and_keeps_its_line_ends():
