@@ -22,10 +22,6 @@ class Hunk:
     def old_lines(self) -> list[bytes]:
         return [line[1:] for line in self.lines if line[:1] != b"+"]
 
-    @property
-    def new_lines(self) -> list[bytes]:
-        return [line[1:] for line in self.lines if line[:1] != b"-"]
-
     def reversed(self) -> "Hunk":
         lines = [_OPPOSITE[line[:1]] + line[1:] for line in self.lines]
         return Hunk(self.new_start, self.old_start, lines, self.heading, self.numbered, self.recounted)
