@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from django.utils.text import capfirst
 
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.models import SAMPLE_SLUG, Benchmark, Run
@@ -139,7 +140,7 @@ class GoldrunCommand(BaseCommand):
 
         table = Table(box=None, pad_edge=False)
         for name in self._table[0]:
-            table.add_column(name.replace("_", " ").capitalize(), overflow="fold")
+            table.add_column(capfirst(name.replace("_", " ")), overflow="fold")
         for row in self._table:
             table.add_row(*(Text(_cell(value)) for value in row.values()))
         console = Console(width=None if self.stdout.isatty() else 400, force_terminal=self.stdout.isatty())
