@@ -4,9 +4,14 @@ import atexit
 import os
 import shutil
 import tempfile
+from urllib.parse import urlsplit
 
 _home = os.environ["GOLDRUN_HOME"] = tempfile.mkdtemp(prefix="goldrun-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
+
+# Processes that test side by side must not take each other's messages.
+if (_redis := os.environ.get("REDIS_URL")) and (_process := os.environ.get("PYTEST_XDIST_WORKER")):
+    os.environ["REDIS_URL"] = urlsplit(_redis)._replace(path=f"/{int(_process[2:]) % 16}").geturl()
 
 from webapp.settings import *  # noqa: E402, F403
 from webapp.settings import DATABASES  # noqa: E402
