@@ -15,17 +15,12 @@ from benchmarks.running import Site
 from benchmarks.services import GOLDRUN, Process, start_redis, wait_until
 from tests.support.shop import FIX, command_line, make_shop, prices_with, write_predictions
 
-PATCHES = 9
-PEER_PATCHES = 3
+Graders = dict[str, Callable[[int], Timing]]
+
+PATCHES = 21
+PEER_STEP = 10  # The slow graders get patches 0, 10 and 20, of which the last is wrong.
 WARM_UP = (100, 101)
-PAUSE_SECONDS = 1.5  # As between a person's uploads, so that one's clean-up is not timed with the next.
-
-
-def _timed(grade: Callable[[int], Timing], library: Library, count: int) -> list[Timing]:
-    timings = [grade(number) for number in range(count)]
-    if [timing.resolved for timing in timings] != [library.patch(number)[1] for number in range(count)]:
-        raise SystemExit(f"A grader disagrees on the verdicts: {timings}")
-    return timings
+PAUSE_SECONDS = 1.0  # As between a person's uploads, so that one's clean-up is not timed with the next.
 
 
 def _upload(site: Site, task_id: int, library: Library, number: int) -> Timing:
@@ -40,36 +35,48 @@ def against_peers(library: Library, folder: Path, peers_folder: Path) -> None:
         task_id = site.add(*library.write_dataset("plain", [library.row()]))
         for number in WARM_UP:
             _upload(site, task_id, library, number)
-        alone = []
-
-        def in_turn(number: int) -> Timing:
-            time.sleep(PAUSE_SECONDS)
-            alone.append(peers.tests_alone(library, image, number))
-            return _upload(site, task_id, library, number)
-
-        ours = median(timing.seconds for timing in _timed(in_turn, library, PATCHES))
-        tests = median(timing.seconds for timing in _timed(alone.__getitem__, library, PATCHES))
-        print(f"Tests alone            {tests:6.2f} s")
-        print(f"Goldrun                {ours:6.2f} s  {ours / tests:5.2f} x the tests (target: at most 1.3)")
-        print(f"  peak memory {site.memory_mb('VmHWM'):.0f} MB for web and worker together")
-        others: dict[str, Callable[[int], Timing]] = {
+        quick: Graders = {
+            "Tests alone": lambda number: peers.tests_alone(library, image, number),
+            "Goldrun": lambda number: _upload(site, task_id, library, number),
+        }
+        slow: Graders = {
             "swebench": lambda number: peers.swebench(library, image, folder, peers_folder, number),
             "harbor": lambda number: peers.harbor(library, image, folder, peers_folder, number),
             "Installing each time": lambda number: peers.reinstalling(library, folder, number),
         }
-        for name, grade in others.items():
-            try:
-                timings = _timed(grade, library, PEER_PATCHES)
-            except RuntimeError as error:
-                print(f"{name} could not be run. {error}")
+        timings = _in_turn(library, quick, slow)
+        peak_mb = site.memory_mb("VmHWM")
+    tests, ours = (median(timing.seconds for timing in timings[name]) for name in quick)
+    print(f"Tests alone            {tests:6.2f} s")
+    print(f"Goldrun                {ours:6.2f} s  {ours / tests:5.2f} x the tests (target: at most 1.3)")
+    print(f"  peak memory {peak_mb:.0f} MB for web and worker together")
+    for name in filter(timings.__contains__, slow):
+        whole = median(timing.seconds for timing in timings[name])
+        line = f"{name:22} {whole:6.2f} s  {whole / ours:5.1f} x Goldrun (target: at least 10)"
+        if busy := median(timing.seconds_before_teardown or 0 for timing in timings[name]):
+            line += f"; without its teardown {busy:.2f} s, {busy / ours:.1f} x"
+        print(line)
+    print("Every grader that ran gave the same verdicts.")
+
+
+def _in_turn(library: Library, quick: Graders, slow: Graders) -> dict[str, list[Timing]]:
+    """The graders alternate, so that a machine whose speed drifts treats them all alike."""
+    timings: dict[str, list[Timing]] = {name: [] for name in quick | slow}
+    for number in range(PATCHES):
+        for name, grade in (quick | slow if number % PEER_STEP == 0 else quick).items():
+            if name not in timings:
                 continue
-            whole = median(timing.seconds for timing in timings)
-            line = f"{name:22} {whole:6.2f} s  {whole / ours:5.1f} x Goldrun (target: at least 10)"
-            if timings[0].seconds_before_teardown:
-                busy = median(timing.seconds_before_teardown or 0 for timing in timings)
-                line += f"; without its teardown {busy:.2f} s, {busy / ours:.1f} x"
-            print(line)
-        print("Every grader that ran gave the same verdicts.")
+            try:
+                timings[name].append(grade(number))
+            except RuntimeError as error:
+                if name in quick:
+                    raise
+                print(f"{name} could not be run. {error}")
+                del timings[name]
+                continue
+            if timings[name][-1].resolved != library.patch(number)[1]:
+                raise SystemExit(f"{name} gave patch {number} the wrong verdict.")
+    return timings
 
 
 def repository_size(library: Library, folder: Path) -> None:

@@ -154,7 +154,7 @@ def swebench(library: Library, image: str, folder: Path, peers: Path, number: in
 def harbor(library: Library, image: str, folder: Path, peers: Path, number: int) -> Timing:
     """The trial's own times, with the patch as the oracle agent's solution."""
     task = folder / f"harbor-{number}" / "library"
-    reward = f"if {PYTEST}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt"
+    reward = f"{PYTEST}\necho $(($? == 0)) > /logs/verifier/reward.txt"
     files = {
         "instruction.md": "Mend the fault.\n",
         "task.toml": f'[environment]\ndocker_image = "{image}"\nworkdir = "/testbed"\n',
