@@ -31,6 +31,9 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: bytes = b""
     user: str = ""
+    # It does one job after another from stdin, ends each one's output with a NUL, and exits if one fails.
+    # A sandbox may then give the next command with this script to the same process.
+    resident: bool = False
 
 
 @dataclass(frozen=True)

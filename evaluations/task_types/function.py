@@ -32,26 +32,26 @@ GROUP_TESTS = {"base": "inputs", "plus": "extra inputs"}  # Each group of inputs
 SUGGESTED_IMAGE = "python:3.11-slim"
 
 # The grader's modules, each after those that it imports, and the script that loads them from stdin.
-# Compiling them takes longer than most samples do, so a shared sandbox keeps the result.
+# Starting Python takes longer than most samples do, so this process stays and forks a grader for each job.
+# It reads nothing of a job but those modules.
 GRADER_MODULES = ("values", "oracles", "confinement", "calling", "grading")
 BOOT = """
-import json, marshal, os, sys
+import json, os, sys
 del sys.path[0]
-size, data = int(os.read(0, 10)), b""
-while len(data) < size:
-    data += os.read(0, size - len(data)) or sys.exit("The grader was cut short.")
-if not os.path.exists(sys.argv[1]):
-    with open(sys.argv[1], "xb") as file:
-        marshal.dump([(name, compile(text, name + ".py", "exec")) for name, text in json.loads(data)], file)
-with open(sys.argv[1], "rb") as file:
-    modules = marshal.loads(file.read())
-package = sys.modules["grader"] = type(sys)("grader")
-package.__path__ = []
-for name, code in modules:
-    module = sys.modules["grader." + name] = type(sys)("grader." + name)
-    module.__package__ = "grader"
-    exec(code, module.__dict__)
-module.main()
+def read(size, data=b""):
+    while len(data) < size:
+        data += os.read(0, size - len(data)) or sys.exit("The grader was cut short." if data else 0)
+    return data
+while True:
+    sources = read(int(read(10)))
+    if "grader" not in sys.modules:
+        package = sys.modules["grader"] = type(sys)("grader")
+        package.__path__ = []
+        for name, text in json.loads(sources):
+            module = sys.modules["grader." + name] = type(sys)("grader." + name)
+            module.__package__ = "grader"
+            exec(compile(text, name + ".py", "exec"), module.__dict__)
+    module.grade_in_child()
 """
 # A fixed seed gives sets the same order in the reference and in every sample.
 GRADER_ENV = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -79,10 +79,11 @@ def grader_command(job: Mapping[str, Any], parts: Sequence[bytes], timeout_secon
     """`parts` are the sample, the tests, the reference and its recorded answers. None reaches the disk."""
     frames = [b"%d\n%s" % (len(part), part) for part in (json.dumps(job).encode(), *parts)]
     return Command(
-        shlex.join(["exec", "python3", "-s", "-c", BOOT, f"{job['scratch']}/grader"]),
+        shlex.join(["exec", "python3", "-s", "-c", BOOT]),
         timeout_seconds,
         env=GRADER_ENV,
         stdin=b"".join([_grader_source(), *frames]),
+        resident=True,
     )
 
 
@@ -193,7 +194,7 @@ class FunctionType(TaskType):
                     return Outcome(limit=ending.limit, seconds=ending.seconds)
                 last_words = output.decode(errors="replace").strip().rpartition("\n")[2]
                 raise PlatformError(f"The function grader ended with code {ending.code}: {last_words}")
-            report = json.loads(output.rstrip().rpartition(b"\n")[2])
+            report = json.loads(output.rstrip(b"\n\0").rpartition(b"\n")[2])
             if not report.pop("clean"):
                 bench.spend(sandbox)
             outcome = self._outcome(report, ending.seconds)

@@ -2,7 +2,7 @@
 
 Starting a process through the engine costs more than most of what Goldrun does there. So files move through
 one shell that stays open, and each command goes to a process that was started ahead and waits for its script.
-A command's exit code still comes from the engine.
+A command's exit code still comes from the engine. A resident command's process is kept for its next job.
 """
 
 import posixpath
@@ -62,6 +62,7 @@ class DockerSandbox(ShellSandbox):
         self._control_lock, self._lock = RLock(), Lock()
         self._control: _Process | None = None
         self._waiting: list[_Process] = []
+        self._residents: dict[str, _Process] = {}
         self._commands = self._expected_commands = 0
         self._counters = Counters()
         self._disk = DiskMeter(api, container_id, spec.recipe.disk_mb)
@@ -113,13 +114,17 @@ class DockerSandbox(ShellSandbox):
         if self.spent:
             raise PlatformError("The sandbox has ended.")
         with engine_call("run a command"):
-            process = self._take(command.user)
+            resident = self._residents.pop(command.script, None)
+            process = resident or self._take(command.user)
             began = time.monotonic()
+            deadline = began + command.timeout_seconds
+            stays = False
             try:
-                self._send(process.stream, command)
-                limit = self._follow(process.stream, output, began + command.timeout_seconds, stop)
+                _send(process.stream, (b"" if resident else self._opening(command)) + command.stdin)
+                limit = self._follow(process.stream, output, deadline, stop, command.resident)
                 seconds = time.monotonic() - began
-                code = KILLED if limit else self._exit_code(process, began + command.timeout_seconds, stop)
+                stays = not (limit or process.stream.ended)
+                code = KILLED if limit else 0 if stays else self._exit_code(process, deadline, stop)
                 if code is None:
                     code, limit, seconds = KILLED, "time", time.monotonic() - began
                 limit = limit or self._limit_met(failed=code != 0)
@@ -127,7 +132,10 @@ class DockerSandbox(ShellSandbox):
                 self._kill()
                 raise
             finally:
-                process.stream.close()
+                if stays:
+                    self._residents[command.script] = process
+                else:
+                    process.stream.close()
         if limit:
             self._kill()
         return Exit(code, seconds, limit)
@@ -135,7 +143,8 @@ class DockerSandbox(ShellSandbox):
     def close(self) -> None:
         with self._lock:
             self.spent = True
-            waiting, self._waiting = self._waiting, []
+            waiting = [*self._waiting, *self._residents.values()]
+            self._waiting, self._residents = [], {}
             closed, self._closed = self._closed, True
         for process in waiting:
             process.stream.close()
@@ -187,7 +196,8 @@ class DockerSandbox(ShellSandbox):
             self._later(self._start_ahead)
         return process
 
-    def _send(self, stream: Stream, command: Command) -> None:
+    def _opening(self, command: Command) -> bytes:
+        """The line that turns a waiting process into the command."""
         env: Mapping[str, str] = {**self.env, **self._spec.recipe.env, **command.env}
         words = [
             "env",
@@ -197,25 +207,19 @@ class DockerSandbox(ShellSandbox):
             command.script,
         ]
         run = "exec " + " ".join(map(_one_line, words))
-        run = f"head -c {len(command.stdin)} | {run}" if command.stdin else f"{run} </dev/null"
+        if not command.resident:
+            run = f"head -c {len(command.stdin)} | {run}" if command.stdin else f"{run} </dev/null"
         enter = f"cd {_one_line(posixpath.join(self.folder, command.cwd))}"
-        data = encode(f"exec 2>&1; umask 022; {enter} && {run}\n") + command.stdin
+        return encode(f"exec 2>&1; umask 022; {enter} && {run}\n")
 
-        def send() -> None:
-            with suppress(OSError):  # A command need not read its input.
-                stream.send(data)
-
-        # A command may write a lot before it reads, so large input goes beside the reading.
-        if len(data) > 32_000:
-            Thread(target=send, daemon=True).start()
-        else:
-            send()
-
-    def _follow(self, stream: Stream, output: Sink, deadline: float, stop: Event | None) -> str:
+    def _follow(
+        self, stream: Stream, output: Sink, deadline: float, stop: Event | None, resident: bool
+    ) -> str:
         """Pass the output on until it ends, or return the limit that was passed first."""
         room = float("inf") if self._spec.live else output_allowance_bytes()
         measured = next_measure = time.monotonic()
-        while not stream.ended:
+        answered = False
+        while not (stream.ended or answered):
             if stop and stop.is_set():
                 raise Stopped
             now = time.monotonic()
@@ -229,6 +233,7 @@ class DockerSandbox(ShellSandbox):
             for _, chunk in stream.receive(min(STOP_CHECK_SECONDS, deadline - now)):
                 room -= len(chunk)
                 output(chunk)
+                answered = resident and chunk.endswith(b"\0")
             if room < 0:
                 return "output"
         return "disk" if self._disk.is_full_after(time.monotonic() - measured) else ""
@@ -272,6 +277,18 @@ class DockerSandbox(ShellSandbox):
         self.spent = True
         with suppress(PlatformError), engine_call("stop a container"):
             self._api.kill(self.container_id)
+
+
+def _send(stream: Stream, data: bytes) -> None:
+    def send() -> None:
+        with suppress(OSError):  # A command need not read its input.
+            stream.send(data)
+
+    # A command may write a lot before it reads, so large input goes beside the reading.
+    if len(data) > 32_000:
+        Thread(target=send, daemon=True).start()
+    else:
+        send()
 
 
 def _one_line(text: str) -> str:

@@ -37,6 +37,15 @@ def _has_ipc_objects() -> bool:
     return False
 
 
+def close_to_own_user() -> None:
+    """Where the sample will be this same user, who could otherwise reach our memory and pipes in /proc."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
 class Confinement:
     """A fresh folder and, in a container, a fresh user that can write nowhere else."""
 
@@ -50,12 +59,8 @@ class Confinement:
             if not os.path.exists(marker):
                 os.system(CLOSE_SHARED_PLACES)
                 os.mkdir(marker)
-        elif sys.platform == "linux":
-            # The sample will be this same user, who could otherwise read our memory through /proc.
-            with contextlib.suppress(ImportError):
-                import ctypes
-
-                ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+        else:
+            close_to_own_user()
         self.folder = os.path.join(scratch, os.urandom(8).hex())
         os.mkdir(self.folder)
         os.chmod(self.folder, 0o777 if self.user else 0o700)

@@ -1,7 +1,7 @@
 """The grader's own process, the only one that sees expected answers.
 
 Standard input holds frames, each a line with a length and then that many bytes: the job, the sample,
-the tests, the reference and its recorded answers. Standard output gets one line of JSON.
+the tests, the reference and its recorded answers. Standard output gets one line of JSON, then a NUL.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import zlib
 
 from . import oracles
 from .calling import Callee, Failure, arguments_of, describe, load
-from .confinement import Confinement
+from .confinement import Confinement, close_to_own_user
 from .values import decode, difference, shorten, show
 
 # EvoEval allows the larger of 1 s and 4 times the reference's time, by the wall clock of a fast machine.
@@ -31,6 +31,7 @@ COMPARING_SECONDS = 60.0
 KEPT_BYTES = 2048  # Of a larger answer only the digest is kept, and the reference is asked again if need be.
 ANSWER_BYTES = 128 * 1024 * 1024
 REFERENCE_BYTES = 1024 * 1024 * 1024
+USUAL_IMPORTS = ("collections", "itertools", "math", "re", "typing")  # Loaded once, not by every sample.
 
 
 def read_frame() -> bytes:
@@ -221,7 +222,20 @@ class Grader:
         return result
 
 
-def main() -> None:
+def grade_in_child() -> None:
+    """Do one job in a new process, so that this one learns nothing that a later sample could inherit."""
+    for name in USUAL_IMPORTS:
+        __import__(name)
+    if os.geteuid():
+        close_to_own_user()
+    if not (pid := os.fork()):
+        _grade()
+    if code := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]):
+        os._exit(code if code > 0 else 128 - code)
+    os.write(1, b"\0")
+
+
+def _grade() -> None:
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
     job = json.loads(read_frame())
