@@ -2,10 +2,9 @@
 
 import json
 from argparse import ArgumentParser
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import BaseCommand, CommandError
 from django.utils.text import capfirst
@@ -13,6 +12,9 @@ from django.utils.text import capfirst
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.models import SAMPLE_SLUG, Benchmark, Run
 from webapp.first_use import prepare_database
+
+if TYPE_CHECKING:
+    from workers.waiting import OwnRuns
 
 
 def add_flag(parser: ArgumentParser, name: str, **options: Any) -> None:
@@ -117,19 +119,13 @@ class GoldrunCommand(BaseCommand):
     def progress(self, message: str) -> None:
         self.stderr.write(message, style_func=str)
 
-    def waiting(self, runs: Sequence[Run]) -> AbstractContextManager[Iterator[Run]]:
+    def waiting(self, own: "OwnRuns", runs: Sequence[Run]) -> Iterator[Run]:
         """The runs as they end, in order. On a terminal, a counter shows how far they are."""
-        from workers.waiting import as_they_end
-
-        def counted() -> Generator[Run, None, None]:
-            with closing(as_they_end(runs, self.progress)) as ended:
-                for done, run in enumerate(ended, start=1):
-                    if self.stderr.isatty():
-                        counter = f"{done:,} of {len(runs):,} runs" if done < len(runs) else ""
-                        self.stderr.write(f"\r\x1b[K{counter}", style_func=str, ending="\r")
-                    yield run
-
-        return closing(counted())
+        for done, run in enumerate(own.as_they_end(runs, self.progress), start=1):
+            if self.stderr.isatty():
+                counter = f"{done:,} of {len(runs):,} runs" if done < len(runs) else ""
+                self.stderr.write(f"\r\x1b[K{counter}", style_func=str, ending="\r")
+            yield run
 
     def _print_table(self) -> None:
         if not self._table:

@@ -1,7 +1,7 @@
 """For commands that wait for their runs."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
 from django.conf import settings
@@ -22,35 +22,44 @@ def check_sandbox(benchmark: Benchmark) -> None:
         choose_backend(home=settings.GOLDRUN_HOME, bundled=benchmark.bundled)
 
 
-def as_they_end(
-    runs: Sequence[Run], notice: Callable[[str], object] = lambda text: None
-) -> Generator[Run, None, None]:
-    """Yield each run once it has ended, in order.
+class OwnRuns(ExitStack):
+    """The runs that a command waits for.
 
-    Without Redis this process does them itself, and the validations that they wait for, under the same
-    leases as any worker. Runs of other people are left alone.
+    Without Redis this process does them itself from the moment that they are added, and the validations
+    that they wait for, under the same leases as any worker. Runs of other people are left alone.
     """
-    ids = {run.pk for run in runs}
-    versions = {run.version_id for run in runs}
 
-    def wanted(pk: int, kind: str, version_id: int | None) -> bool:
-        return pk in ids or (kind == "reference" and version_id in versions)
+    def __init__(self) -> None:
+        super().__init__()
+        self._ids: set[int] = set()
+        self._versions: set[int | None] = set()
+        self._slots: Slots | None = None
 
-    with ExitStack() as stack:
-        slots = None
-        if Run.objects.filter(
-            status__in=Run.OPEN, pk__range=(min(ids, default=0), max(ids, default=0))
-        ).exists():
-            if not settings.REDIS_URL:
-                slots = stack.enter_context(Slots(wanted))
-            elif not backlog.answering_workers().exists():
-                notice("No worker has answered lately. Start one with `goldrun worker`; this waits for it.")
+    def add(self, *runs: Run | None) -> None:
+        self._ids |= {run.pk for run in runs if run}
+        self._versions |= {run.version_id for run in runs if run}
+        if not (self._slots or settings.REDIS_URL) and any(run and run.is_open for run in runs):
+            self._slots = self.enter_context(Slots(self._is_wanted))
+
+    def as_they_end(
+        self, runs: Sequence[Run], notice: Callable[[str], object] = lambda text: None
+    ) -> Iterator[Run]:
+        """Yield each run once it has ended, in order."""
+        self.add(*runs)
+        if self._slots:
+            self._slots.fill()
+        elif any(run.is_open for run in runs) and not backlog.answering_workers().exists():
+            notice("No worker has answered lately. Start one with `goldrun worker`; this waits for it.")
         for run in runs:
-            yield _wait(run.pk, slots)
+            yield _wait(run.pk, self._slots)
+
+    def _is_wanted(self, pk: int, kind: str, version_id: int | None) -> bool:
+        return pk in self._ids or (kind == "reference" and version_id in self._versions)
 
 
 def wait_for(runs: Sequence[Run]) -> list[Run]:
-    return list(as_they_end(runs))
+    with OwnRuns() as own:
+        return list(own.as_they_end(runs))
 
 
 def _wait(run_id: int, slots: Slots | None) -> Run:

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 
 from evaluations.errors import InputError, LimitError, NotADiff
 from evaluations.formats.records import Prediction
-from evaluations.models import Benchmark, Submission, Task, Tool
+from evaluations.models import Benchmark, Run, Submission, Task, Tool
 from evaluations.services import solutions, submitting
 from evaluations.services.tools import check_tool_name, tool_named
 from evaluations.wording import some
@@ -98,14 +98,20 @@ def plan_batch(
     return entries
 
 
-def submit_planned(entries: list[Entry], *, user: User | None = None, keep: bool = False) -> list[Submission]:
+def submit_planned(
+    entries: list[Entry],
+    *,
+    user: User | None = None,
+    keep: bool = False,
+    on_stored: Callable[[Run | None], object] = lambda run: None,
+) -> list[Submission]:
     """Store a planned batch, and return its submissions in its order. n samples on a task declare n."""
     tools = {name: tool_named(name, user) for name in dict.fromkeys(e.prediction.tool for e in entries)}
     declared = Counter((entry.task.pk, entry.prediction.tool) for entry in entries)
     links: dict[tuple[int, str, int | None], Submission] = {}
     submissions: dict[int, Submission] = {}
     turns = _turns(entries)
-    for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].task.position):
+    for index, entry in sorted(enumerate(entries), key=lambda pair: (pair[1].task.position, turns[pair[0]])):
         task, prediction = entry.task, entry.prediction
         tool, parent = tools[prediction.tool], None
         if previous := solutions.previous_in_chain(task):
@@ -121,6 +127,7 @@ def submit_planned(entries: list[Entry], *, user: User | None = None, keep: bool
             keep=keep,
             declared_attempts=declared[task.pk, tool.name],
         )
+        on_stored(submissions[index].run)
     return [submissions[index] for index in range(len(entries))]
 
 

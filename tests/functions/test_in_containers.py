@@ -51,3 +51,11 @@ def test_files_and_processes_that_a_sample_leaves_never_meet_the_next(task):
     assert left_file != after_file
     assert after_process == "[]"
     assert grade_programs(task, RIGHT)[0].verdict == "resolved"
+
+
+def test_samples_come_from_one_waiting_process_but_inherit_nothing_from_each_other(task):
+    grandparent = "open(f'/proc/{os.getppid()}/stat').read().split()[3]"
+    marked = "import math; seen = hasattr(math, 'mark'); math.mark = 1"
+    first, second = map(eval, answers(task, *[f"{marked}; return {grandparent}, seen"] * 2))
+    assert first == second
+    assert first[1] is False

@@ -154,3 +154,16 @@ def archive_of(name):
         opened.addfile(tarfile.TarInfo(name))
     archive.seek(0)
     return archive
+
+
+def test_a_resident_command_answers_each_job_until_one_fails(rig, sandbox):
+    script = r'while read -r job; do [ "$job" != bad ] || exit 7; printf "did %s\0" "$job"; done'
+    answers = [
+        rig.run(sandbox, script, stdin=job, resident=True) for job in (b"a\n", b"b\n", b"bad\n", b"c\n")
+    ]
+    assert [(ended.code, output) for ended, output in answers] == [
+        (0, "did a\0"),
+        (0, "did b\0"),
+        (7, ""),
+        (0, "did c\0"),
+    ]

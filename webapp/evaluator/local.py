@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from typing import IO
 
 from django.utils import timezone
@@ -41,7 +40,7 @@ class DataFolder:
         return workspaces.handout_for(Task.objects.get(pk=task.id), Tool.objects.filter(name=tool).first())
 
     def grade(self, answers: Sequence[Answer], *, again: bool) -> Iterator[Row]:
-        from workers.waiting import as_they_end, check_sandbox
+        from workers.waiting import OwnRuns, check_sandbox
 
         # Each is planned apart: several patches on one task are later attempts, not declared samples.
         plans = [batches.plan_batch(self._benchmark, [_prediction(answer)]) for answer in answers]
@@ -54,7 +53,8 @@ class DataFolder:
                 reviewing.rerun(submission, user)
                 submission.refresh_from_db()
             runs += [submission.run] if submission.run else []
-        with closing(as_they_end(runs, lambda message: print(message, file=sys.stderr))) as ended:
+        with OwnRuns() as own:
+            ended = own.as_they_end(runs, lambda message: print(message, file=sys.stderr))
             for each in ended:
                 yield result_fields(Submission.objects.get(pk=each.submission_id or 0), each)
 

@@ -15,7 +15,7 @@ from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 from webapp.first_use import administrator
 from webapp.results import result_fields
-from workers.waiting import check_sandbox
+from workers.waiting import OwnRuns, check_sandbox
 
 SHOWN = ("task", "task_type", "tool", "verdict", "counted", "reason")
 
@@ -47,12 +47,12 @@ class Command(GoldrunCommand):
         if not entries and not skip_unknown:
             raise InputError(f"{path} holds nothing to grade.")
         check_sandbox(found)
-        submissions = batches.submit_planned(entries, user=administrator(), keep=keep)
-        self.progress(f"Grading {count(len(submissions), 'submission')}.")
 
         errors, unisolated = 0, False
-        with self.waiting([each.run for each in submissions if each.run]) as ended:
-            for run in ended:
+        with OwnRuns() as own:
+            submissions = batches.submit_planned(entries, user=administrator(), keep=keep, on_stored=own.add)
+            self.progress(f"Grading {count(len(submissions), 'submission')}.")
+            for run in self.waiting(own, [each.run for each in submissions if each.run]):
                 submission = Submission.objects.select_related("task", "tool").get(pk=run.submission_id or 0)
                 fields = result_fields(submission, run)
                 failures = _failures(run)

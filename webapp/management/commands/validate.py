@@ -6,7 +6,7 @@ from evaluations.models import Task, Validation
 from evaluations.services.validating import request_validation
 from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
-from workers.waiting import check_sandbox
+from workers.waiting import OwnRuns, check_sandbox
 
 
 class Command(GoldrunCommand):
@@ -36,7 +36,8 @@ class Command(GoldrunCommand):
         references = [list(found.runs.filter(validation=pk, kind="reference")) for pk in validations]
         self.progress(f"Validating {count(len(tasks), 'task')}.")
         failed = 0
-        with self.waiting([run for runs in references for run in runs]) as ended:
+        with OwnRuns() as own:
+            ended = self.waiting(own, [run for runs in references for run in runs])
             for each, pk, runs in zip(tasks, validations, references, strict=True):
                 for _run in runs:
                     next(ended)
