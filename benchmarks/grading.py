@@ -1,12 +1,14 @@
 """Upload to verdict, against the tests alone and against other graders, and how that scales."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from benchmarks import peers
 from benchmarks.library import Library
@@ -127,6 +129,13 @@ def throughput(library: Library, folder: Path) -> None:
             rates.append(rate(1000 * workers + 100, 12 * workers))
         print(f"One worker {rates[0] * 60:.0f} patches a minute, two {rates[1] * 60:.0f}")
         print(f"  {rates[1] / rates[0]:.2f} x (target: at least 1.7)")
+    with peers.installed_image(library) as image, ThreadPoolExecutor(2) as pool:
+
+        def seconds(at_once: int) -> float:
+            return mean(pool.map(lambda n: peers.tests_alone(library, image, n).seconds, range(at_once)))
+
+        ceiling = median(2 * seconds(1) / seconds(2) for _ in range(7))
+    print(f"  The tests alone, two at once, reach {ceiling:.2f} x on these {os.cpu_count()} processors")
 
 
 def memory(folder: Path, runs: int) -> None:

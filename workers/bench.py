@@ -14,7 +14,7 @@ from evaluations.digests import digest_of
 from evaluations.limits import MB
 from evaluations.models import Asset
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
-from evaluations.services import assets
+from evaluations.services import assets, queue
 from evaluations.trees.mirror import Mirror
 from workers.claims import Claim
 from workers.sandboxes import Snapshot, choose_backend
@@ -81,7 +81,11 @@ class WorkerBench:
         key = self._sharing_key(spec, snapshot) if shared and not keep else ""
         with _idle_lock:
             in_use = _idle[key].pop() if _idle.get(key) else None
-        in_use = in_use or _InUse(self.backend.start(snapshot, spec, keep=keep), snapshot.tree)
+        if not in_use:
+            in_use = _InUse(self.backend.start(snapshot, spec, keep=keep), snapshot.tree)
+            # Starting the next sandbox slows these tests, so it waits for their end unless runs are waiting.
+            if queue.claimable(self._run.queue).exists():
+                self.backend.restock(snapshot, spec)
         self._in_use[id(in_use.sandbox)] = in_use
         reusable = False
         try:
@@ -99,6 +103,7 @@ class WorkerBench:
                     _idle.setdefault(key, []).append(in_use)
             else:
                 in_use.sandbox.close()
+                self.backend.restock(snapshot, spec)
 
     def run(self, sandbox: Sandbox, name: str, command: Command, tee: Sink | None = None) -> Exit:
         with self.steps.open(name, command.script) as log:

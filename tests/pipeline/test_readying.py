@@ -3,7 +3,8 @@ from django.conf import settings
 
 from evaluations.services import validating
 from tests.support.assistants import wait_until
-from tests.support.shop import RIGHT, hand_in, work_off
+from tests.support.shop import RIGHT, WRONG, hand_in, work_off
+from workers.bench import WorkerBench
 from workers.readying import get_ready
 from workers.sandboxes import choose_backend
 from workers.worker import working
@@ -52,3 +53,22 @@ def test_nothing_is_built_ahead(task, monkeypatch):
     get_ready(task.version_id)
     backend().spares.settle()
     assert (started, backend().layers()) == ([], [])
+
+
+@pytest.mark.parametrize(("patches", "started_by_first_test"), [([RIGHT], 1), ([RIGHT, WRONG], 2)])
+def test_the_next_sandbox_starts_beside_the_tests_only_when_runs_are_waiting(
+    task, monkeypatch, patches, started_by_first_test
+):
+    started, counts, run = sandboxes_started(monkeypatch), [], WorkerBench.run
+
+    def counted(*arguments):
+        backend().spares.settle()
+        counts.append(len(started))
+        return run(*arguments)
+
+    monkeypatch.setattr(WorkerBench, "run", counted)
+    for patch in patches:
+        hand_in(task, patch, graded=False)
+    work_off()
+    backend().spares.settle()
+    assert (counts[0], len(started)) == (started_by_first_test, len(patches) + 1)

@@ -65,6 +65,7 @@ class Rig:
         """A sandbox of the spec, brought to `files` as a run would bring it."""
         snapshot = self.snapshot(spec)
         sandbox = self.stack.enter_context(self.backend.start(snapshot, spec))
+        self.backend.restock(snapshot, spec)
         if files is not None:
             self.ship(sandbox, snapshot.tree, self.tree(files))
         return sandbox

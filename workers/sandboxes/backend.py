@@ -68,6 +68,10 @@ class Backend(ABC):
             return self.launch(snapshot.reference, spec, keep=keep)
         return self.spares.take(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))
 
+    def restock(self, snapshot: Snapshot, spec: SandboxSpec) -> None:
+        """After a `start`: have the next sandbox started in the background, if one is expected."""
+        self.spares.restock(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))
+
     def prepare(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> None:
         """If this host has the snapshot, start a sandbox in the background for the next `start`."""
         from workers.sandboxes.snapshots import find

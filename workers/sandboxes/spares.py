@@ -23,7 +23,7 @@ class Spares:
     def __init__(self) -> None:
         self._lock = Lock()
         self._waiting: list[tuple[str, float, Future[ShellSandbox]]] = []
-        self._seen: OrderedDict[str, None] = OrderedDict()
+        self._owed: OrderedDict[str, int] = OrderedDict()  # For each key seen lately, the spares to start.
         self._threads: set[Thread] = set()
 
     def take(self, key: str, launch: Launch) -> ShellSandbox:
@@ -32,15 +32,19 @@ class Spares:
             spare = next((spare for spare in self._waiting if spare[0] == key), None)
             if spare:
                 self._waiting.remove(spare)
-            expected_again = spare is not None or key in self._seen
-            self._seen[key] = None
-            self._seen.move_to_end(key)
-            if len(self._seen) > REMEMBERED_KEYS:
-                self._seen.popitem(last=False)
-        sandbox = (spare and _usable(spare[2])) or launch()
-        if expected_again:
-            self._add(key, launch)
-        return sandbox
+            self._owed[key] = self._owed.get(key, 0) + (spare is not None or key in self._owed)
+            self._owed.move_to_end(key)
+            if len(self._owed) > REMEMBERED_KEYS:
+                self._owed.popitem(last=False)
+        return (spare and _usable(spare[2])) or launch()
+
+    def restock(self, key: str, launch: Launch) -> None:
+        """Start the spare that a `take` left owing, if there is one."""
+        with self._lock:
+            if not self._owed.get(key):
+                return
+            self._owed[key] -= 1
+        self._add(key, launch)
 
     def provide(self, key: str, launch: Launch) -> None:
         if all(spare[0] != key for spare in self._waiting):
