@@ -84,7 +84,7 @@ class WorkerBench:
         if not in_use:
             in_use = _InUse(self.backend.start(snapshot, spec, keep=keep), snapshot.tree)
             # Starting the next sandbox slows these tests, so it waits for their end unless runs are waiting.
-            if queue.claimable(self._run.queue).exists():
+            if not key and queue.claimable(self._run.queue).exists():
                 self.backend.restock(snapshot, spec)
         self._in_use[id(in_use.sandbox)] = in_use
         reusable = False
