@@ -81,14 +81,13 @@ class WorkerBench:
         key = self._sharing_key(spec, snapshot) if shared and not keep else ""
         with _idle_lock:
             in_use = _idle[key].pop() if _idle.get(key) else None
-        if not in_use:
-            in_use = _InUse(self.backend.start(snapshot, spec, keep=keep), snapshot.tree)
-            # Starting the next sandbox slows these tests, so it waits for their end unless runs are waiting.
-            if not key and queue.claimable(self._run.queue).exists():
-                self.backend.restock(snapshot, spec)
+        in_use = in_use or _InUse(self.backend.start(snapshot, spec, keep=keep), snapshot.tree)
         self._in_use[id(in_use.sandbox)] = in_use
         reusable = False
         try:
+            # Starting the next sandbox slows these tests, so it waits for their end unless runs are waiting.
+            if not key and queue.claimable(self._run.queue).exists():
+                self.backend.restock(snapshot, spec)
             if keep:
                 with self.steps.open("Kept sandbox") as log:
                     log.write(f"{in_use.sandbox}\n".encode())
