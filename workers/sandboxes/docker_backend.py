@@ -200,7 +200,8 @@ class DockerBackend(Backend):
             "Env": [f"{name}={value}" for name, value in sandbox.lasting_env.items()],
         }
         with engine_call("store a snapshot"):
-            image = self._api.commit(sandbox.container_id, REPOSITORY, layer.key, conf=config)
+            # Its commands have ended, and an engine can hang with a container paused.
+            image = self._api.commit(sandbox.container_id, REPOSITORY, layer.key, pause=False, conf=config)
         return replace(layer, reference=image["Id"], build=image["Id"])
 
     def find(self, key: str) -> Layer | None:

@@ -253,8 +253,11 @@ class DockerSandbox(ShellSandbox):
     def _limit_met(self, failed: bool) -> str:
         """Tell a command's own end from a limit, and both from the loss of the container."""
         said = bytearray()
-        with suppress(PlatformError):
-            self._ask(READ_COUNTERS, said.extend)
+        for _ in range(2):  # A shell that the command killed can still look alive the first time.
+            said.clear()
+            with suppress(PlatformError):
+                self._ask(READ_COUNTERS, said.extend)
+                break
         if counters := Counters.parse(bytes(said)):
             before, self._counters = self._counters, counters
             return (
