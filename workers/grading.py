@@ -66,9 +66,12 @@ def grade(claim: Claim) -> None:
 
 
 def _solution(run: Run, submission: Submission, version: Version, mirror: Mirror) -> Checked:
-    """What the patch gave when it was handed in, if that still holds and this host has it."""
+    """What the patch gave when it was handed in, if that still holds and this host has it.
+
+    A second try applies the patch afresh, in case the first failed on a mirror that lacks part of its tree.
+    """
     tree = submission.solution_tree
-    if run.payload.get("apply") or not tree or not mirror.has(tree):
+    if run.payload.get("apply") or run.tries > 1 or not tree or not mirror.has(tree):
         return solutions.reapply(submission, version, mirror, lenient=run.benchmark.lenient)
     return Checked(
         b"", submission.start_tree, tree, submission.repairs, submission.ignored_paths, submission.flags

@@ -133,14 +133,20 @@ class ObjectStore:
         self._packs: list[_Pack] = []
 
     def has(self, oid: str) -> bool:
-        return os.path.exists(self._loose_path(oid)) or self._find_packed(oid) is not None
+        return self._is_loose(oid) or self._find_packed(oid) is not None
 
     def read(self, oid: str) -> tuple[str, bytes]:
         """An object's kind and content."""
         try:
             with open(self._loose_path(oid), "rb") as file:
-                header, _, content = zlib.decompress(file.read()).partition(b"\0")
-            return header.partition(b" ")[0].decode(), content
+                stored = file.read()
+            if stored:
+                header, _, content = zlib.decompress(stored).partition(b"\0")
+                return header.partition(b" ")[0].decode(), content
+        except zlib.error:
+            raise PlatformError(
+                f"{file.name} is damaged. Delete the mirror: it is rebuilt when needed."
+            ) from None
         except (FileNotFoundError, IsADirectoryError):
             pass
         if (found := self._find_packed(oid)) is None:
@@ -150,10 +156,17 @@ class ObjectStore:
     def write(self, kind: str, content: bytes) -> str:
         oid = object_id(kind, content)
         path = Path(self._loose_path(oid))
-        if not path.exists():
+        if not self._is_loose(oid):
             path.parent.mkdir(exist_ok=True)
             write_atomically(path, zlib.compress(b"%s %d\0%s" % (kind.encode(), len(content), content), 1))
         return oid
+
+    def _is_loose(self, oid: str) -> bool:
+        """A power cut can leave the newest files empty. They count as missing, and so are written again."""
+        try:
+            return os.path.getsize(self._loose_path(oid)) > 0
+        except OSError:
+            return False
 
     def _loose_path(self, oid: str) -> str:
         if len(oid) != 40 or not oid.isalnum():

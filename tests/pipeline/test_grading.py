@@ -203,6 +203,17 @@ def test_turning_lenient_on_regrades_and_says_so(shop, task):
     assert "lenient" in " ".join(submission.repairs)
 
 
+def test_an_object_that_a_power_cut_left_empty_is_written_again(task):
+    submission = hand_in(task, prices_with(f"    # Just before the cut.\n{FIX}"), graded=False)
+    mirror, _, solution = solutions.trees_of(submission)
+    oid = mirror.entry(solution, "shop/prices.py").oid
+    (mirror.path / "objects" / oid[:2] / oid[2:]).write_bytes(b"")
+    work_off()
+    Run.objects.update(not_before=None)
+    work_off()
+    assert Submission.objects.get().verdict == "resolved"
+
+
 def test_mirrors_can_be_thrown_away(task, settings):
     submission = hand_in(task, RIGHT, graded=False)
     shutil.rmtree(settings.GOLDRUN_HOME / "mirrors")
