@@ -5,6 +5,7 @@ import secrets
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
@@ -39,6 +40,11 @@ def use_sign_in_link(secret: str) -> User | None:
     link = live.filter(user__is_active=True).select_related("user").first()
     # Of two requests at once, only one deletes the row.
     return link.user if link and live.delete()[0] else None
+
+
+def forget_expired() -> None:
+    """Django keeps a session's row after its end."""
+    Session.objects.filter(expire_date__lt=timezone.now()).delete()
 
 
 def create_token(user: User, *, tool: Tool | None = None, name: str = "") -> str:

@@ -2,12 +2,16 @@ import json
 import logging
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.cache import cache
 from django.test import Client
+from django.utils import timezone
 
 from evaluations.models import Role
+from evaluations.services import accounts
 from tests.support.people import member, signed_in, with_token
 from tests.support.shop import command_line
 from webapp.access import client_address
@@ -58,6 +62,12 @@ def test_the_site_answers_while_its_counter_is_down(db, client, monkeypatch):
 
     monkeypatch.setattr(cache, "add", refuse)
     assert client.get("/sign-in/").status_code == 200
+
+
+def test_only_sessions_that_have_ended_are_forgotten(admin_client):
+    Session.objects.create(session_key="ended", expire_date=timezone.now() - timedelta(days=1))
+    accounts.forget_expired()
+    assert [session.pk for session in Session.objects.all()] == [admin_client.session.session_key]
 
 
 def test_a_forwarded_address_is_believed_only_from_the_proxy(rf, settings):
