@@ -10,11 +10,14 @@ from evaluations.limits import MB
 
 FASTEST_WRITE_BYTES_PER_SECOND = 2000 * MB
 PROCESSES_TO_FETCH_FILES = 8
+NEARLY_ALL = 0.9  # The kernel refuses memory in lumps, so a peak stops short of the limit.
 
 # For cgroups v2 and v1. It uses the shell's builtins alone, since no process may be left to start.
 READ_COUNTERS = (
-    "for f in memory.events memory/memory.oom_control pids.events pids/pids.events pids.current "
-    'pids/pids.current; do [ -r /sys/fs/cgroup/$f ] && while read -r line; do echo "${f#*/} $line"; '
+    "for f in memory.events memory/memory.oom_control memory/memory.limit_in_bytes "
+    "memory/memory.max_usage_in_bytes memory/memory.memsw.max_usage_in_bytes "
+    "pids.events pids/pids.events pids.current pids/pids.current; "
+    'do [ -r /sys/fs/cgroup/$f ] && while read -r line; do echo "${f#*/} $line"; '
     "done < /sys/fs/cgroup/$f; done"
 )
 
@@ -26,6 +29,7 @@ class Counters:
     oom_kills: int = 0
     refused_forks: int = 0
     processes: int = 0
+    reached_memory: bool = True  # Whether the container has ever been at its own limit.
 
     @classmethod
     def parse(cls, output: bytes) -> "Counters | None":
@@ -34,7 +38,13 @@ class Counters:
         kills = counts.get("memory.events oom_kill", counts.get("memory.oom_control oom_kill"))
         if kills is None:
             return None
-        return cls(kills, counts.get("pids.events max", 0), counts.get("pids.current", 0))
+        peak = max(counts.get(f"memory.{kind}max_usage_in_bytes", 0) for kind in ("", "memsw."))
+        reached = counts.get("memory.events oom", peak >= NEARLY_ALL * counts.get("memory.limit_in_bytes", 0))
+        return cls(kills, counts.get("pids.events max", 0), counts.get("pids.current", 0), bool(reached))
+
+    def starved_since(self, before: "Counters") -> bool:
+        """Whether the kernel ended a process because the host was short of memory, and not the container."""
+        return self.oom_kills > before.oom_kills and not self.reached_memory
 
     def limit_since(self, before: "Counters", failed: bool, allowed_processes: int) -> str:
         """A command that succeeded all the same has passed no limit, unless it left no room to go on."""

@@ -260,6 +260,11 @@ class DockerSandbox(ShellSandbox):
                 break
         if counters := Counters.parse(bytes(said)):
             before, self._counters = self._counters, counters
+            if counters.starved_since(before):
+                raise PlatformError(
+                    "The worker's host ran out of memory before this run had reached its own limit. "
+                    "Give it more memory, or lower GOLDRUN_CONCURRENCY or the recipe's memory_mb."
+                )
             return (
                 "" if self._spec.live else counters.limit_since(before, failed, self._spec.recipe.processes)
             )
