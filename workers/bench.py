@@ -11,13 +11,14 @@ from typing import IO, Any
 from django.conf import settings
 
 from evaluations.digests import digest_of
+from evaluations.errors import PlatformError
 from evaluations.limits import MB
 from evaluations.models import Asset
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
 from evaluations.services import assets, queue
 from evaluations.trees.mirror import Mirror
 from workers.claims import Claim
-from workers.sandboxes import Snapshot, choose_backend
+from workers.sandboxes import Snapshot, budget, choose_backend
 
 SHARED_IDLE_SECONDS = 15
 
@@ -55,6 +56,7 @@ class WorkerBench:
         self._run = claim.run
         self._snapshots: list[tuple[SandboxSpec, Snapshot]] = []
         self._in_use: dict[int, _InUse] = {}
+        self._wrote_too_much = False
 
     def snapshot(self, spec: SandboxSpec) -> Snapshot:
         if not (found := next((snapshot for known, snapshot in self._snapshots if known == spec), None)):
@@ -83,7 +85,7 @@ class WorkerBench:
             in_use = _idle[key].pop() if _idle.get(key) else None
         in_use = in_use or _InUse(self.backend.start(snapshot, spec, keep=keep), snapshot.tree)
         self._in_use[id(in_use.sandbox)] = in_use
-        reusable = False
+        reusable, began = False, time.monotonic()
         try:
             # Starting the next sandbox slows these tests, so it waits for their end unless runs are waiting.
             if not key and queue.claimable(self._run.queue).exists():
@@ -94,6 +96,8 @@ class WorkerBench:
             if tree:
                 self._ship(in_use, tree)
             yield in_use.sandbox
+            if not (spec.live or self._wrote_too_much) and budget.was_full_since(self.backend, began):
+                raise PlatformError("The worker's disk filled up during this run. Free some space there.")
             reusable = bool(key) and not in_use.spent
         finally:
             if reusable:
@@ -116,6 +120,7 @@ class WorkerBench:
             log.exit_code = ended.code
         if ended.limit:
             self.spend(sandbox)
+        self._wrote_too_much |= ended.limit == "disk"
         return ended
 
     def spend(self, sandbox: Sandbox) -> None:

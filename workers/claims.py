@@ -19,6 +19,7 @@ class Claim:
         self.run = run
         self.stop = Event()  # Set when the run is cancelled, its lease is lost or the worker shuts down.
         self.step_prefix = ""
+        self.failed = False  # Whether its job raised an error.
         self._logs: list[LogWriter] = []
 
     @contextmanager

@@ -33,15 +33,21 @@ def execute(claim: Claim) -> None:
             runs.finish(run)
     except Stopped:
         runs.give_back(run)
-    except RecipeError as error:
+    except Exception as error:
+        claim.failed = True
+        _record(run, error)
+
+
+def _record(run: Run, error: Exception) -> None:
+    if isinstance(error, RecipeError):
         runs.fail(run, str(error), retry=False, cause="recipe")
-    except InputError as error:
+    elif isinstance(error, InputError):
         runs.fail(run, str(error), retry=False, cause="input")
-    except PlatformError as error:
+    elif isinstance(error, PlatformError):
         logger.warning("%s failed on try %s: %s", run, run.tries, error, extra={"run": run.pk})
         runs.fail(run, str(error))
-    except Exception as error:
-        logger.exception("%s failed on try %s", run, run.tries, extra={"run": run.pk})
+    else:
+        logger.error("%s failed on try %s", run, run.tries, exc_info=error, extra={"run": run.pk})
         if isinstance(error, DatabaseError):
             connection.close()
         runs.fail(

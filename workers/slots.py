@@ -5,12 +5,14 @@ import os
 import socket
 import uuid
 from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from datetime import timedelta
 from threading import Condition, Event, Lock, Thread
 from typing import Self
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
+from django.db.models import Q
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
@@ -18,7 +20,7 @@ from evaluations.errors import InputError, PlatformError
 from evaluations.limits import whole_number_setting
 from evaluations.models import Worker
 from evaluations.services import queue, runs
-from workers import jobs
+from workers import fitness, jobs
 from workers.bench import close_idle_sandboxes
 from workers.chores import repeating
 from workers.claims import Claim
@@ -27,6 +29,7 @@ from workers.sandboxes import choose_backend, shutdown_backends, sweep_backends
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
+EXAMINE_SECONDS = 1
 SWEEP_SECONDS = 3
 ORPHAN_SWEEP_SECONDS = 60
 SHUTDOWN_SECONDS = 20
@@ -50,6 +53,8 @@ class Slots:
         self._changed = Condition()
         self._wanted = wanted
         self._sandbox = ""
+        self._fitness = fitness.Fitness()
+        self._examining = Lock()
         self._busy = dict.fromkeys(self.sizes, 0)
         self._claims: dict[str, Claim] = {}
         self._lock = Lock()
@@ -61,12 +66,16 @@ class Slots:
     def __enter__(self) -> Self:
         self._folder.mkdir(exist_ok=True)
         self._alive.acquire()
+        self._fitness = fitness.examine(may_evict=True)
+        if not self._wanted:
+            fitness.log_change(fitness.Fitness(), self._fitness)
         renew_seconds = queue.lease_seconds() / 4
         # Leases have a thread to themselves, so that no slow chore can make a live worker look dead.
         self._chores.enter_context(repeating({self._beat: renew_seconds}))
         self._chores.enter_context(
             repeating({self._sweep: SWEEP_SECONDS, self.fill: TICK_SECONDS, self._watch: TICK_SECONDS})
         )
+        self._chores.enter_context(repeating({self._examine: EXAMINE_SECONDS}))
         self._chores.enter_context(
             repeating({close_idle_sandboxes: 5, self._sweep_leftovers: ORPHAN_SWEEP_SECONDS})
         )
@@ -95,7 +104,9 @@ class Slots:
                 return
             self._busy[name] += 1
         try:
-            while not self._closing.is_set() and (run := queue.claim_next(self.name, name, self._wanted)):
+            while not self._closing.is_set() and (
+                run := queue.claim_next(self.name, name, self._wanted, self._within_reach())
+            ):
                 claim = self._claims[run.lease] = Claim(run)
                 try:
                     if self._closing.is_set():
@@ -104,6 +115,8 @@ class Slots:
                 finally:
                     del self._claims[run.lease]
                 self._notify()
+                if claim.failed:  # Before the next run fails in the same way.
+                    self._examine()
                 if run.kind == "reference":  # Its end may have let several submissions go on.
                     self.fill()
         except (DatabaseError, InterfaceError) as error:
@@ -118,7 +131,7 @@ class Slots:
         """Put free slots to work on queued rows, whether or not their messages arrived."""
         for name, size in self.sizes.items():
             if free := size - self._busy[name]:
-                for _ in queue.claimable(name).values_list("pk")[:free]:
+                for _ in queue.claimable(name).filter(self._within_reach()).values_list("pk")[:free]:
                     Thread(target=self.drain, args=[name], name=f"slot-{name}", daemon=True).start()
 
     def wait_for_ending(self, seen: int, seconds: float) -> None:
@@ -130,9 +143,26 @@ class Slots:
             self.endings += 1
             self._changed.notify_all()
 
+    def _within_reach(self) -> Q:
+        return queue.within_reach(self._fitness.obstacle, self._fitness.takes_sample)
+
+    def _examine(self) -> None:
+        with self._examining:
+            # Space that a run has taken comes back when it ends, so no snapshot is evicted for that.
+            old, self._fitness = self._fitness, fitness.examine(may_evict=not self._claims)
+            if self._fitness == old:
+                return
+            if not self._wanted:
+                fitness.log_change(old, self._fitness)
+            self._answer()
+
     def _beat(self) -> None:
         queue.renew(list(self._claims))
+        self._answer()
+
+    def _answer(self) -> None:
         described = {"host": socket.gethostname()[:200], "pid": os.getpid(), "slots": self.sizes["runs"]}
+        described |= asdict(self._fitness)
         Worker.objects.update_or_create(
             name=self.name, defaults={**described, "sandbox": self._sandbox, "seen_at": timezone.now()}
         )

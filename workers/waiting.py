@@ -6,7 +6,9 @@ from contextlib import ExitStack
 
 from django.conf import settings
 from django.db import OperationalError, connection
+from django.db.models import QuerySet
 
+from evaluations.errors import PlatformError
 from evaluations.models import Benchmark, Run
 from evaluations.services import backlog
 from workers.sandboxes import choose_backend
@@ -14,6 +16,8 @@ from workers.slots import Slots
 
 POLL_SECONDS = 0.25
 DATABASE_PATIENCE_SECONDS = 120
+OBSTACLE_PATIENCE_SECONDS = 60
+OBSTACLE_POLL_SECONDS = 1
 
 
 def check_sandbox(benchmark: Benchmark) -> None:
@@ -51,7 +55,7 @@ class OwnRuns(ExitStack):
         elif any(run.is_open for run in runs) and not backlog.answering_workers().exists():
             notice("No worker has answered lately. Start one with `goldrun worker`; this waits for it.")
         for run in runs:
-            yield _wait(run.pk, self._slots)
+            yield _wait(run.pk, self._slots, notice)
 
     def _is_wanted(self, pk: int, kind: str, version_id: int | None) -> bool:
         return pk in self._ids or (kind == "reference" and version_id in self._versions)
@@ -62,13 +66,36 @@ def wait_for(runs: Sequence[Run]) -> list[Run]:
         return list(own.as_they_end(runs))
 
 
-def _wait(run_id: int, slots: Slots | None) -> Run:
+class HoldUp:
+    """Says once why no worker takes these runs. A command that is its own worker does not wait for ever."""
+
+    def __init__(self, runs: QuerySet[Run], notice: Callable[[str], object], may_give_up: bool) -> None:
+        self._runs, self._notice, self._may_give_up = runs, notice, may_give_up
+        self._looked_at = time.monotonic()
+        self._since: float | None = None
+
+    def look(self) -> None:
+        if (now := time.monotonic()) - self._looked_at < OBSTACLE_POLL_SECONDS:
+            return
+        self._looked_at = now
+        if not (obstacle := backlog.obstacle_to(self._runs)):
+            self._since = None
+        elif self._since is None:
+            self._since = now
+            self._notice(f"Waiting, because no sandbox can start. {obstacle}")
+        elif self._may_give_up and now - self._since > OBSTACLE_PATIENCE_SECONDS:
+            raise PlatformError(f"{obstacle} Nothing is lost: run this again to go on.")
+
+
+def _wait(run_id: int, slots: Slots | None, notice: Callable[[str], object]) -> Run:
     pause, answered_at = 0.005, time.monotonic()
+    hold_up = HoldUp(Run.objects.filter(pk=run_id), notice, may_give_up=slots is not None)
     while True:
         endings = slots.endings if slots else 0
         try:
             if run := Run.objects.exclude(status__in=Run.OPEN).filter(pk=run_id).first():
                 return run
+            hold_up.look()
             answered_at = time.monotonic()
         except OperationalError:
             if time.monotonic() - answered_at > DATABASE_PATIENCE_SECONDS:

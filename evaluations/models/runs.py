@@ -124,6 +124,8 @@ class Worker(models.Model):
     pid = models.PositiveIntegerField()
     slots = models.PositiveIntegerField()
     sandbox = models.CharField(max_length=200, blank=True)
+    obstacle = AnyTextField(blank=True, db_default="", help_text="Why it cannot run sandboxes now.")
+    takes_sample = models.BooleanField(db_default=True, help_text="Whether it can run the sample even so.")
     seen_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -33,9 +33,20 @@ def answering_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=queue.lease_seconds()))
 
 
+def obstacle_to(runs: QuerySet[Run]) -> str:
+    """Why none of the workers that answer can take some of these runs. Empty if one can, or none answers."""
+    workers = list(answering_workers().order_by("-takes_sample", "name"))
+    if not workers or not all(worker.obstacle for worker in workers):
+        return ""
+    best = workers[0]
+    waiting = runs.filter(status__in=[Run.Status.WAITING, Run.Status.QUEUED])
+    held_up = waiting.exclude(queue.within_reach(best.obstacle, best.takes_sample))
+    return best.obstacle if held_up.exists() else ""
+
+
 def explain(runs: Iterable[Run]) -> list[tuple[Run, str]]:
     """Each run with a sentence on where it stands."""
-    staffed = answering_workers().exists()
+    obstacles = list(answering_workers().values_list("obstacle", flat=True))
     places: dict[str, dict[int, int]] = {}
 
     def why(run: Run) -> str:
@@ -45,8 +56,10 @@ def explain(runs: Iterable[Run]) -> list[tuple[Run, str]]:
             return f"On {run.worker}" + (f", try {run.tries} of {run.max_tries}." if run.tries > 1 else ".")
         if run.status != Run.Status.QUEUED:
             return run.reason
-        if not staffed:
+        if not obstacles:
             return "No worker is answering. Start one with `goldrun worker`."
+        if all(obstacles) and obstacle_to(Run.objects.filter(pk=run.pk)):
+            return "No worker can start its sandbox."
         if run.not_before and run.not_before > timezone.now():
             return f"It will be tried again shortly. {run.reason}"
         if run.queue not in places:

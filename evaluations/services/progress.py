@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from evaluations.models import Benchmark, Run, Submission, Task, Worker
-from evaluations.services import queue
+from evaluations.services import backlog, queue
 from evaluations.verdicts import Verdict
 
 PATIENCE = timedelta(seconds=15)
@@ -30,6 +30,11 @@ class Progress:
     @property
     def validated(self) -> int:
         return self.ready + self.quarantined
+
+
+@dataclass(frozen=True)
+class Stall:
+    obstacle: str  # What keeps the workers from some runs. Without one, no worker answers.
 
 
 def progress_of(benchmark: Benchmark) -> Progress:
@@ -61,6 +66,11 @@ def running_scores(submissions: QuerySet[Submission]) -> list[dict[str, Any]]:
 
 def runs_ahead(run: Run) -> int:
     return queue.claimable(run.queue).filter(Q(turn__lt=run.turn) | Q(turn=run.turn, pk__lt=run.pk)).count()
+
+
+def stall_of(runs: QuerySet[Run]) -> Stall | None:
+    obstacle = backlog.obstacle_to(runs)
+    return Stall(obstacle) if obstacle or is_stalled(runs) else None
 
 
 def is_stalled(runs: QuerySet[Run]) -> bool:

@@ -24,6 +24,7 @@ run_expected = Signal()
 Wanted = Callable[[int, str, int | None], bool]
 
 CANDIDATES = 50
+KINDS_WITHOUT_SANDBOX = ("upload", "mine")
 
 
 def lease_seconds() -> int:
@@ -58,12 +59,18 @@ def claimable(queue: str) -> QuerySet[Run]:
     return Run.objects.filter(due, status=Run.Status.QUEUED, queue=queue).order_by("turn", "pk")
 
 
-def claim_next(worker: str, queue: str, wanted: Wanted | None = None) -> Run | None:
+def within_reach(obstacle: str, takes_sample: bool) -> Q:
+    """The runs that a worker can do. An obstacle to its sandboxes leaves it few."""
+    if not obstacle:
+        return Q()
+    return Q(kind__in=KINDS_WITHOUT_SANDBOX) | (Q(benchmark__bundled=True) if takes_sample else Q())
+
+
+def claim_next(worker: str, queue: str, wanted: Wanted | None = None, among: Q | None = None) -> Run | None:
     """Take the first run in line. The row decides between claimers, so a message may arrive twice."""
+    line = claimable(queue).filter(among or Q()).values_list("pk", "kind", "version_id")
     skipped = 0
-    while candidates := list(
-        claimable(queue).values_list("pk", "kind", "version_id")[skipped : skipped + CANDIDATES]
-    ):
+    while candidates := list(line[skipped : skipped + CANDIDATES]):
         for pk, kind, version_id in candidates:
             if wanted and not wanted(pk, kind, version_id):
                 skipped += 1

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -9,7 +8,7 @@ from django.utils import timezone
 from evaluations.formats.records import Prediction
 from evaluations.models import Benchmark, Run, Submission
 from evaluations.services import batches, queue, runs
-from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, work_off
+from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, until, work_off
 from workers.celery import take_runs
 from workers.waiting import wait_for
 
@@ -23,14 +22,6 @@ def expire():
     Run.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=5))
     runs.sweep()
     Run.objects.update(not_before=None)
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return value
 
 
 def test_racing_workers_claim_each_run_once(transactional_db, benchmark):

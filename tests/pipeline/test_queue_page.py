@@ -3,7 +3,7 @@ from tests.support.shop import RIGHT, hand_in, work_off
 
 
 def test_healthz_needs_no_sign_in(client, db):
-    assert client.get("/healthz").json() == {"status": "ok", "workers": 0}
+    assert client.get("/healthz").json() == {"status": "ok", "workers": 0, "held_up": 0}
 
 
 def test_it_says_why_runs_wait_and_cancels_and_retries_them(admin_client, shop_tasks):

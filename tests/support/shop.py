@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -135,6 +136,15 @@ def write_predictions(path, *rows):
     ]
     path.write_text("\n".join(map(json.dumps, lines)))
     return path
+
+
+def until(condition):
+    """Wait for what a worker in the background brings about."""
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return value
 
 
 def work_off():

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.services import leaderboards
 from evaluations.services.access import visible_benchmarks
-from evaluations.services.progress import is_stalled, progress_of
+from evaluations.services.progress import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
 from evaluations.verdicts import Verdict
 from webapp.access import Rule, allow
@@ -24,7 +24,7 @@ def home(request: HttpRequest) -> HttpResponse:
     if not benchmarks and not request.user.is_authenticated:
         return redirect_to_login("/")
     open_runs = Run.objects.filter(benchmark__in=benchmarks, status__in=Run.OPEN)
-    context: dict[str, Any] = {"busy": open_runs.exists(), "stalled": is_stalled(open_runs)}
+    context: dict[str, Any] = {"busy": open_runs.exists(), "stalled": stall_of(open_runs)}
     if len(benchmarks) == 1 and benchmarks[0].bundled and request.user.is_superuser:
         return render(request, "pages/welcome.html", context | _tour(benchmarks[0]))
     benchmarks.sort(key=lambda benchmark: benchmark.bundled)

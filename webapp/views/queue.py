@@ -22,10 +22,10 @@ PAGE_SIZE = 50
 def healthz(request: HttpRequest) -> HttpResponse:
     """Ready means that the database answers: uploads are kept safe even while no worker does."""
     try:
-        workers = backlog.answering_workers().count()
+        obstacles = list(backlog.answering_workers().values_list("obstacle", flat=True))
     except (DatabaseError, InterfaceError):
         return JsonResponse({"status": "the database does not answer"}, status=503)
-    return JsonResponse({"status": "ok", "workers": workers})
+    return JsonResponse({"status": "ok", "workers": len(obstacles), "held_up": sum(map(bool, obstacles))})
 
 
 @allow(Rule.SIGNED_IN)
@@ -52,6 +52,7 @@ def queue(request: Request) -> HttpResponse:
     context = {
         "tab": tab,
         "counts": {name: each.count() for name, each in tabs.items()},
+        "obstacle": backlog.obstacle_to(managed),
         "page": page,
         "rows": backlog.explain(page),
         "workers": [(worker, worker in answering, busy.get(worker.name, 0)) for worker in workers],

@@ -12,7 +12,7 @@ from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRefresh
 from evaluations.models import Role, Run, Submission
 from evaluations.services import chains, gold, reviewing
 from evaluations.services.assets import open_asset
-from evaluations.services.progress import is_stalled, runs_ahead
+from evaluations.services.progress import runs_ahead, stall_of
 from evaluations.services.solutions import trees_of
 from evaluations.verdicts import Findings, Verdict
 from webapp.access import Request, allow
@@ -125,7 +125,7 @@ def _status(request: Request, run: Run) -> Context:
             and reviews.may_rerun(request, submission)
         )
     if run.is_open:
-        context["stalled"] = is_stalled(Run.objects.filter(pk=run.pk))
+        context["stalled"] = stall_of(Run.objects.filter(pk=run.pk))
         context["ahead"] = runs_ahead(run) if run.status == Run.Status.QUEUED else 0
         context["step"] = run.steps.filter(finished_at=None).last() if may_read else None
     if run.status == Run.Status.WAITING and run.version:

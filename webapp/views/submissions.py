@@ -8,7 +8,7 @@ from evaluations.models import Benchmark, Role, Run, Submission, Tool
 from evaluations.models.submissions import VERDICT_CHOICES
 from evaluations.services.assets import open_asset
 from evaluations.services.gold import without_sealed
-from evaluations.services.progress import is_stalled, progress_of, running_scores
+from evaluations.services.progress import progress_of, running_scores, stall_of
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
@@ -47,7 +47,7 @@ def submission_list(request: Request, benchmark: Benchmark) -> HttpResponse:
         "chosen": {"task_type": task_type, "verdict": verdict, "tool": tool, "q": query, "by_task": by_task},
         "progress": progress,
         "busy": progress.open_runs,
-        "stalled": is_stalled(benchmark.runs.all()),
+        "stalled": stall_of(benchmark.runs.all()),
     }
     return render(request, "pages/submissions.html", context)
 

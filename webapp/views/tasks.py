@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation
 from evaluations.services import chains, gold
-from evaluations.services.progress import is_stalled, progress_of
+from evaluations.services.progress import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Verdict
@@ -45,7 +45,7 @@ def task_list(request: Request, benchmark: Benchmark) -> HttpResponse:
         and not progress.open_runs
         and benchmark.tasks.filter(state=Task.State.PENDING).count(),
         "busy": progress.open_runs,
-        "stalled": is_stalled(benchmark.runs.all()),
+        "stalled": stall_of(benchmark.runs.all()),
     }
     return render(request, "pages/tasks.html", context)
 

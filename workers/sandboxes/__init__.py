@@ -20,7 +20,8 @@ BACKENDS = {
 
 _opened: dict[tuple[str, Path, str], Backend] = {}
 _for_sample: dict[tuple[Path, str, str], Backend] = {}
-_lock = Lock()
+# Two locks, so that waiting for an engine or a registry holds up no backend that is open already.
+_opening, _choosing = Lock(), Lock()
 
 
 def choose_backend(*, home: Path, bundled: bool) -> Backend:
@@ -28,16 +29,16 @@ def choose_backend(*, home: Path, bundled: bool) -> Backend:
     name = os.environ.get("GOLDRUN_SANDBOX", "").strip().lower() or "auto"
     if name not in ("auto", *BACKENDS):
         raise InputError(f"GOLDRUN_SANDBOX must be one of auto, {', '.join(BACKENDS)}, not {name!r}.")
-    with _lock:
-        if name == "auto" and bundled:
+    if name == "auto" and bundled:
+        with _choosing:
             return _choose_for_sample(home)
-        try:
-            return _open("docker" if name == "auto" else name, home)
-        except PlatformError as error:
-            raise InputError(
-                f"{error} Start Docker or point DOCKER_HOST at an engine. To run this code on the host "
-                "instead, with no isolation, set GOLDRUN_SANDBOX=local."
-            ) from error
+    try:
+        return _open("docker" if name == "auto" else name, home)
+    except PlatformError as error:
+        raise InputError(
+            f"{error} Start Docker or point DOCKER_HOST at an engine. To run this code on the host "
+            "instead, with no isolation, set GOLDRUN_SANDBOX=local."
+        ) from error
 
 
 def sweep_backends(home: Path) -> None:
@@ -62,7 +63,7 @@ os.register_at_fork(after_in_child=_forget_backends)
 @atexit.register
 def shutdown_backends() -> None:
     """Remove every sandbox that this process still has. Backends can be chosen again afterwards."""
-    with _lock:
+    with _choosing, _opening:
         backends = list(_opened.values())
         _forget_backends()
     for backend in backends:
@@ -71,10 +72,13 @@ def shutdown_backends() -> None:
 
 def _open(name: str, home: Path) -> Backend:
     key = (name, home, os.environ.get("DOCKER_HOST", ""))
-    if key not in _opened:
-        module, _, kind = BACKENDS[name].rpartition(".")
-        _opened[key] = getattr(import_module(module), kind)(home)
-    return _opened[key]
+    if backend := _opened.get(key):
+        return backend
+    with _opening:
+        if key not in _opened:
+            module, _, kind = BACKENDS[name].rpartition(".")
+            _opened[key] = getattr(import_module(module), kind)(home)
+        return _opened[key]
 
 
 def _choose_for_sample(home: Path) -> Backend:

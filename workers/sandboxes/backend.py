@@ -55,6 +55,7 @@ class Backend(ABC):
         self.folder = home / "sandboxes"
         self.owner = Owner(self.folder)
         self.spares = Spares()
+        self.full_at = float("-inf")  # When its disk was last seen full. See `budget`.
 
     def snapshot(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
         """The spec's snapshot, built first if this host lacks it. A failing install is a `RecipeError`."""
@@ -91,6 +92,9 @@ class Backend(ABC):
 
     def can_provide(self, image: str) -> bool:
         return True
+
+    def ping(self) -> None:  # noqa: B027
+        """Raise `PlatformError` soon if what runs the sandboxes does not answer."""
 
     @abstractmethod
     def describe(self) -> str: ...

@@ -1,4 +1,4 @@
-"""Keeps snapshots within the disk budget, by evicting the least recently used."""
+"""Keeps snapshots within the disk budget by evicting the least recently used, and notices a full disk."""
 
 import time
 from contextlib import suppress
@@ -8,6 +8,7 @@ from evaluations.limits import MB, whole_number_setting
 from workers.sandboxes.backend import Backend, Layer
 
 IN_USE_SECONDS = 120  # A run that has just found a snapshot is about to start it.
+FULL_BYTES = 32 * MB  # Writes begin to fail before a disk's last byte is taken.
 
 
 def budget_bytes() -> int:
@@ -45,11 +46,32 @@ def make_room(backend: Backend) -> None:
             layers.remove(oldest)
             (backend.folder / "used" / oldest.key).unlink(missing_ok=True)
             free = backend.free_bytes()
-    if _is_short(free):
+    keep_reserve(backend, may_evict=False)
+
+
+def keep_reserve(backend: Backend, *, may_evict: bool) -> None:
+    """Raise `PlatformError` unless the disk has its reserve."""
+    if not _is_short(free := _measure(backend)):
+        return
+    if not may_evict:
         raise PlatformError(
-            f"Only {(free or 0) // MB:,} MB of disk is free, and building a snapshot needs "
-            f"{reserve_bytes() // MB:,} MB (GOLDRUN_MIN_FREE_MB). Free some space on this worker."
+            f"Only {(free or 0) // MB:,} MB of disk is free, and a worker needs "
+            f"{reserve_bytes() // MB:,} MB (GOLDRUN_MIN_FREE_MB). Free some space on its host."
         )
+    make_room(backend)
+
+
+def was_full_since(backend: Backend, moment: float) -> bool:
+    """By `time.monotonic`. A worker measures every second, so this also knows of space that has come back."""
+    _measure(backend)
+    return backend.full_at >= moment
+
+
+def _measure(backend: Backend) -> int | None:
+    free = backend.free_bytes()
+    if free is not None and free < FULL_BYTES:
+        backend.full_at = time.monotonic()
+    return free
 
 
 def _is_short(free_bytes: int | None) -> bool:

@@ -6,19 +6,27 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from docker.errors import APIError, NotFound
 from docker.types import LogConfig, Mount
 
-from evaluations.errors import RecipeError
+from evaluations.errors import PlatformError, RecipeError
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Service
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import Mirror
 from workers.sandboxes.backend import Backend, Base, Layer
-from workers.sandboxes.docker_engine import ENGINE_ERRORS, Stream, connect, engine_call
+from workers.sandboxes.docker_engine import (
+    CONNECT_SECONDS,
+    ENGINE_ERRORS,
+    Stream,
+    connect,
+    engine_call,
+    explain,
+)
 from workers.sandboxes.docker_images import build_image, inspect_image, pull_image
 from workers.sandboxes.docker_sandbox import DockerSandbox
 from workers.sandboxes.docker_services import start_container, start_service
@@ -72,6 +80,16 @@ class DockerBackend(Backend):
             version = self._api.version()
         address = os.environ.get("DOCKER_HOST") or "the default address"
         return f"Docker {version['Version']} ({version['Os']}/{version['Arch']}) at {address}"
+
+    def ping(self) -> None:
+        try:
+            self._impatient.ping()
+        except ENGINE_ERRORS as error:
+            raise PlatformError(f"The Docker engine does not answer ({explain(error)}). Start it.") from error
+
+    @cached_property
+    def _impatient(self) -> Any:
+        return connect(CONNECT_SECONDS).api
 
     def can_provide(self, image: str) -> bool:
         with suppress(*ENGINE_ERRORS, RecipeError):
@@ -239,16 +257,18 @@ class DockerBackend(Backend):
         return True
 
     def free_bytes(self) -> int | None:
-        """Known where the engine's disk is in view: on its host, or from inside one of its containers."""
+        with suppress(OSError):
+            return shutil.disk_usage(self._disk).free if self._disk else None
+        return None
+
+    @cached_property
+    def _disk(self) -> str:
+        """A path on the engine's disk, if that is in view: on its host, or from one of its containers."""
+        if not (os.environ.get("DOCKER_HOST") or "unix:").startswith("unix:"):
+            return ""
         with engine_call("describe itself"):
             root = self._api.info().get("DockerRootDir", "")
-        if not os.environ.get("DOCKER_HOST", "unix:").startswith("unix:"):
-            return None
-        with suppress(OSError):
-            return shutil.disk_usage(
-                "/" if os.path.exists("/.dockerenv") and not os.path.exists(root) else root
-            ).free
-        return None
+        return "/" if os.path.exists("/.dockerenv") and not os.path.exists(root) else root
 
     def remove_orphans(self) -> None:
         with engine_call("list its containers"):

@@ -23,12 +23,12 @@ STDOUT = 1
 ENGINE_ERRORS = (DockerException, RequestException, HTTPError, OSError)
 
 
-def connect() -> docker.DockerClient:
+def connect(call_seconds: int = CALL_SECONDS) -> docker.DockerClient:
     try:
         client = docker.from_env(version="auto", timeout=CONNECT_SECONDS, max_pool_size=32)
     except (*ENGINE_ERRORS, ValueError) as error:
         raise PlatformError(f"No Docker engine answers ({_root_cause(error)}).") from error
-    client.api.timeout = CALL_SECONDS
+    client.api.timeout = call_seconds
     return client
 
 

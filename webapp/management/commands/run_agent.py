@@ -77,17 +77,20 @@ class Command(GoldrunCommand):
             if here:
                 stack.enter_context(_slots_for(launch))
             try:
-                self._follow(launch)
-            except KeyboardInterrupt:
+                self._follow(launch, here)
+            except (KeyboardInterrupt, PlatformError):
                 launches.cancel(launch)
                 self.progress("Cancelled. The same command resumes it.")
                 raise
         self._report(launch)
 
-    def _follow(self, launch: Launch) -> None:
-        shown = ""
+    def _follow(self, launch: Launch, here: bool) -> None:
+        from workers.waiting import HoldUp
+
+        shown, hold_up = "", HoldUp(launch.benchmark.runs.all(), self.progress, may_give_up=here)
         while launches.is_busy(launch):
             time.sleep(POLL_SECONDS)
+            hold_up.look()
             ended = launch.episodes.filter(round=launch.round, run__status=Run.Status.FINISHED).count()
             if ended and (line := f"Attempts ended: {ended}") != shown:
                 self.progress(shown := line)
