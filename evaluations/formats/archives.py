@@ -28,6 +28,7 @@ class Member:
     open: Callable[[], IO[bytes] | None]
     executable: bool = False
     link: str = ""
+    declared_bytes: int = 0
 
 
 def is_archive(path: Path) -> bool:
@@ -72,6 +73,7 @@ def _write(members: Iterator[Member], folder: Path, name: str) -> None:
         if member.link:
             links[path] = member
             continue
+        check_size(f"{name}, unpacked,", size + member.declared_bytes, "dataset_mb")
         content = member.open()
         if content is None:
             raise InputError(f"{name} holds {member.name!r}, which is neither a file nor a folder.")
@@ -102,7 +104,7 @@ def _zip_members(archive: Path, name: str) -> Iterator[Member]:
             if stat.S_ISLNK(mode):
                 with opened.open(info) as target:
                     link = os.fsdecode(target.read(MAX_LINK_BYTES))
-            yield Member(info.filename, partial(opened.open, info), bool(mode & stat.S_IXUSR), link)
+            yield Member(info.filename, partial(opened.open, info), bool(mode & stat.S_IXUSR), link, info.file_size)
 
 
 def _tar_members(archive: Path) -> Iterator[Member]:
@@ -117,4 +119,4 @@ def _tar_members(archive: Path) -> Iterator[Member]:
         for info in opened:
             if not info.isdir():
                 link = info.linkname if info.issym() else ""
-                yield Member(info.name, partial(content, info), bool(info.mode & stat.S_IXUSR), link)
+                yield Member(info.name, partial(content, info), bool(info.mode & stat.S_IXUSR), link, info.size)

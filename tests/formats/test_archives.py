@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from evaluations.errors import InputError, LimitError
+from evaluations.formats.archives import unpack
 from evaluations.formats.records import File
 from evaluations.formats.sources import open_source, read_folder
 
@@ -81,6 +82,13 @@ def test_unpacking_stops_at_the_limit(tmp_path, monkeypatch):
     monkeypatch.setenv("GOLDRUN_MAX_DATASET_MB", "1")
     with pytest.raises(LimitError, match=r"a\.zip, unpacked"):
         files_in(make_zip(tmp_path / "a.zip", {"a": bytes(600_000), "b": bytes(600_000)}))
+
+
+def test_a_file_that_says_it_is_too_large_is_refused_unwritten(tmp_path, monkeypatch):
+    monkeypatch.setenv("GOLDRUN_MAX_DATASET_MB", "1")
+    with pytest.raises(LimitError):
+        unpack(make_zip(tmp_path / "a.zip", {"a": bytes(3_000_000)}), tmp_path / "out", "a.zip")
+    assert not (tmp_path / "out" / "a").exists()
 
 
 def test_an_archive_that_was_cut_short_says_so(tmp_path):
