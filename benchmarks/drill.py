@@ -35,6 +35,8 @@ from tests.support.shop import FIX, CommandLine, command_line, diff, make_shop, 
 
 PATIENCE_SECONDS = 900
 FAULTS = 12
+LEASE_SECONDS = 10
+OUTAGE_SECONDS = 25  # Longer than a lease, and than the pauses between all of a run's tries.
 
 
 def patches(count: int) -> list[tuple[str, str, bytes]]:
@@ -97,7 +99,8 @@ class Drill:
         self.random = random.Random(1)
 
     def site(self, home: str, **settings: str) -> CommandLine:
-        settings |= {"GOLDRUN_SANDBOX": "docker", "DOCKER_HOST": self.host, "GOLDRUN_LEASE_SECONDS": "10"}
+        settings |= {"GOLDRUN_SANDBOX": "docker", "DOCKER_HOST": self.host}
+        settings["GOLDRUN_LEASE_SECONDS"] = str(LEASE_SECONDS)
         return command_line(self.folder / home, **settings)
 
     def loaded(self, home: str, **settings: str) -> CommandLine:
@@ -131,6 +134,10 @@ class Drill:
             "kill both workers": lambda: [worker.restart(signal.SIGKILL) for worker in workers],
             "crash PostgreSQL": lambda: postgres.restart(signal.SIGQUIT),
             "restart the Docker engine": lambda: self.engine.restart(signal.SIGTERM),
+            "freeze a worker past its lease": lambda: self.random.choice(workers).freeze(OUTAGE_SECONDS),
+            "keep the Docker engine down": lambda: self.engine.restart(signal.SIGTERM, OUTAGE_SECONDS),
+            "keep PostgreSQL down": lambda: postgres.restart(signal.SIGQUIT, OUTAGE_SECONDS),
+            "keep Redis down": lambda: redis.restart(signal.SIGKILL, OUTAGE_SECONDS),
         }
         self.harass(ledger, faults)
         for worker in workers:
@@ -163,7 +170,7 @@ class Drill:
         for number, (name, fault) in enumerate(
             itertools.islice(itertools.cycle(faults.items()), FAULTS), start=1
         ):
-            due = self.count * (0.1 + 0.7 * number / FAULTS)
+            due = max(self.count * (0.1 + 0.6 * number / FAULTS), min(ledger.finished() + 2, self.count))
             wait_until(lambda due=due: ledger.finished() >= due, "progress", PATIENCE_SECONDS)
             time.sleep(self.random.random() / 2)
             print(f"  {ledger.finished():4} done: {name}", flush=True)

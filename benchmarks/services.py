@@ -54,9 +54,17 @@ class Process:
         self.process.send_signal(how)
         self.process.wait(120)
 
-    def restart(self, how: signal.Signals) -> None:
+    def restart(self, how: signal.Signals, after_seconds: float = 0) -> None:
         self.stop(how)
+        time.sleep(after_seconds)
         self.start()
+
+    def freeze(self, seconds: float) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            time.sleep(seconds)
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
 
 def start_engine(folder: Path, image: str) -> tuple[Process, str]:
