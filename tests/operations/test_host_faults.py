@@ -17,6 +17,7 @@ from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
 from workers import fitness, jobs, waiting
 from workers.bench import WorkerBench
 from workers.sandboxes import budget
+from workers.sandboxes.docker_backend import DockerBackend
 from workers.sandboxes.docker_limits import Counters
 from workers.sandboxes.local_backend import LocalBackend
 from workers.slots import Slots
@@ -64,6 +65,16 @@ def test_runs_wait_for_an_engine_and_go_on_once_it_answers(
         assert verdict(submission) == "resolved"
         until(lambda: not Worker.objects.get().obstacle)
     assert set(Run.objects.values_list("tries", flat=True)) == {1}
+
+
+@pytest.mark.docker
+def test_an_engine_that_takes_no_new_connection_counts_as_down(real_socket, no_engine, tmp_path):
+    no_engine.symlink_to(real_socket)
+    backend = DockerBackend(tmp_path)
+    backend.ping()
+    no_engine.unlink()
+    with pytest.raises(PlatformError, match="does not answer"):
+        backend.ping()
 
 
 def test_without_an_engine_a_worker_still_takes_imports_and_the_sample(db, no_engine):

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
-from threading import Timer, current_thread, main_thread
+from threading import Event, Timer, current_thread, main_thread
 from urllib.parse import urlsplit
 
 import pytest
@@ -73,6 +73,24 @@ def test_a_spare_waits_from_the_second_use_on_and_a_dead_one_is_passed_over(dock
     rig.stack.close()
     rig.backend.shutdown()
     assert containers(rig) == []
+
+
+def test_no_container_starts_while_too_many_are_being_removed(docker_rig, monkeypatch):
+    rig, api = docker_rig, docker_rig.backend.client.api
+    spec, remove, removing, may_end = rig.spec({}, folder=""), api.remove_container, Event(), Event()
+
+    def remove_slowly(*arguments, **options):
+        removing.set()
+        may_end.wait(60)
+        remove(*arguments, **options)
+
+    monkeypatch.setattr("workers.sandboxes.docker_removal.MAX_UNDER_WAY", 1)
+    monkeypatch.setattr(api, "remove_container", remove_slowly)
+    rig.backend.launch(rig.image, spec).close()
+    removing.wait(60)
+    Timer(2, may_end.set).start()
+    with rig.backend.launch(rig.image, spec) as second:
+        assert [each["Id"] for each in containers(rig)] == [second.container_id]
 
 
 def test_tests_reach_a_service_by_name_and_it_goes_with_the_sandbox(docker_rig, services_image):

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -28,10 +27,10 @@ from workers.sandboxes.docker_engine import (
     explain,
 )
 from workers.sandboxes.docker_images import build_image, inspect_image, pull_image
+from workers.sandboxes.docker_removal import Remover
 from workers.sandboxes.docker_sandbox import DockerSandbox
 from workers.sandboxes.docker_services import start_container, start_service
 from workers.sandboxes.install_settings import CA_VARIABLES, ca_bundle, install_network, public_variables
-from workers.sandboxes.owners import KEEP_SECONDS
 from workers.sandboxes.shell import ShellSandbox
 
 REPOSITORY = "goldrun/snapshot"
@@ -72,7 +71,7 @@ class DockerBackend(Backend):
         self._api: Any = self.client.api
         super().__init__(home)
         self._labels = {"goldrun.home": self.owner.home}
-        self._leftovers: set[str] = set()
+        self._remover = Remover(self._api, self.owner)
         self._sizes: dict[str, int] = {}
 
     def describe(self) -> str:
@@ -89,7 +88,11 @@ class DockerBackend(Backend):
 
     @cached_property
     def _impatient(self) -> Any:
-        return connect(CONNECT_SECONDS).api
+        api = connect(CONNECT_SECONDS).api
+        api.close()
+        # An engine that is shutting down takes no new connection, but still answers on an old one.
+        api.headers["Connection"] = "close"
+        return api
 
     def can_provide(self, image: str) -> bool:
         with suppress(*ENGINE_ERRORS, RecipeError):
@@ -120,8 +123,9 @@ class DockerBackend(Backend):
 
         def discard() -> None:
             if not keep:
-                self.spares.later(lambda: self._remove(names, lifelines))
+                self.spares.later(lambda: self._remover.remove(names, lifelines))
 
+        self._remover.catch_up()
         try:
             with engine_call("start a container"):
                 container_id = self._create(name, reference, spec, labels, services)
@@ -141,7 +145,7 @@ class DockerBackend(Backend):
                     start_service(self._api, service, service_name, sandbox, labels)
         except BaseException:
             # By name, because a call that timed out may still have made the container.
-            self.spares.later(lambda: self._remove(names, lifelines))
+            self.spares.later(lambda: self._remover.remove(names, lifelines))
             raise
         return sandbox
 
@@ -182,24 +186,6 @@ class DockerBackend(Backend):
 
     def _cpus(self) -> int:
         return int(self._api.info()["NCPU"])
-
-    def _remove(self, names: list[str], lifelines: list[Stream]) -> None:
-        self._leftovers.update(names)
-        try:
-            for name in reversed(names):
-                self._remove_container(name)
-                self._leftovers.discard(name)
-        finally:
-            for lifeline in lifelines:
-                lifeline.close()
-
-    def _remove_container(self, name: str) -> None:
-        with engine_call("remove a container"):
-            try:
-                self._api.remove_container(name, v=True, force=True)
-            except APIError as error:
-                if error.status_code not in (404, 409):  # Gone, or going.
-                    raise
 
     def prepare_python(self, sandbox: ShellSandbox, installs: bool) -> None:
         assert isinstance(sandbox, DockerSandbox)
@@ -271,19 +257,7 @@ class DockerBackend(Backend):
         return "/" if os.path.exists("/.dockerenv") and not os.path.exists(root) else root
 
     def remove_orphans(self) -> None:
-        with engine_call("list its containers"):
-            containers = self._api.containers(all=True, filters={"label": f"goldrun.home={self.owner.home}"})
-        for container in containers:
-            process, name = container["Labels"].get("goldrun.process"), container["Names"][0].lstrip("/")
-            if not process or not name.startswith("goldrun-"):
-                continue  # Someone else started it from one of our images, whose labels it inherits.
-            if process == "kept":
-                orphan = time.time() - container["Created"] > KEEP_SECONDS
-            else:
-                orphan = name in self._leftovers or not self.owner.is_alive(process)
-            if orphan:
-                self._remove_container(container["Id"])
-                self._leftovers.discard(name)
+        self._remover.remove_orphans()
 
 
 def _tags(image: dict[str, Any]) -> list[str]:
