@@ -47,7 +47,9 @@ def _shortened(line: str) -> str:
 
 
 def _cleaned(text: str) -> str:
-    text = _PREFIX.sub("", _LINE_END.sub("\n", without_escapes(_CURSOR_BACK.sub("\r", text))))
+    if any(mark in text for mark in "\x1b\0\ufeff\r"):  # Far quicker than the patterns' own search.
+        text = _LINE_END.sub("\n", without_escapes(_CURSOR_BACK.sub("\r", text)))
+    text = _PREFIX.sub("", text)
     return "\n".join([_shortened(line.rstrip()) for line in text.split("\n")])
 
 

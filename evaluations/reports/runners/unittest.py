@@ -75,7 +75,7 @@ class _Run:
         elif current and not current.described and " ..." in line and not _STARTED.match(line):
             docstring = line.partition(" ... ")[0].removesuffix(" ...").strip()
             self.session.aliases.setdefault(docstring, []).append(current.name)
-        for match in _STARTED.finditer(line):
+        for match in _STARTED.finditer(line) if " (" in line else ():
             self.tests.append(current := _Test(match[1]))
         if current is None:
             return
