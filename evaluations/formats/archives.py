@@ -104,7 +104,9 @@ def _zip_members(archive: Path, name: str) -> Iterator[Member]:
             if stat.S_ISLNK(mode):
                 with opened.open(info) as target:
                     link = os.fsdecode(target.read(MAX_LINK_BYTES))
-            yield Member(info.filename, partial(opened.open, info), bool(mode & stat.S_IXUSR), link, info.file_size)
+            yield Member(
+                info.filename, partial(opened.open, info), bool(mode & stat.S_IXUSR), link, info.file_size
+            )
 
 
 def _tar_members(archive: Path) -> Iterator[Member]:
@@ -119,4 +121,6 @@ def _tar_members(archive: Path) -> Iterator[Member]:
         for info in opened:
             if not info.isdir():
                 link = info.linkname if info.issym() else ""
-                yield Member(info.name, partial(content, info), bool(info.mode & stat.S_IXUSR), link, info.size)
+                yield Member(
+                    info.name, partial(content, info), bool(info.mode & stat.S_IXUSR), link, info.size
+                )
