@@ -138,6 +138,7 @@ class Drill:
             "keep the Docker engine down": lambda: self.engine.restart(signal.SIGTERM, OUTAGE_SECONDS),
             "keep PostgreSQL down": lambda: postgres.restart(signal.SIGQUIT, OUTAGE_SECONDS),
             "keep Redis down": lambda: redis.restart(signal.SIGKILL, OUTAGE_SECONDS),
+            "freeze Redis": lambda: redis.freeze(OUTAGE_SECONDS),
         }
         self.harass(ledger, faults)
         for worker in workers:

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from evaluations.errors import InputError
 from evaluations.limits import MB, limits, whole_number_setting
+from webapp import keepalives
 
 env = environ.Env()
 
@@ -120,6 +121,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "transaction_mode": "IMMEDIATE",
         "timeout": 120,
     }
+else:
+    DATABASES["default"]["OPTIONS"] = keepalives.CLIENT_OPTIONS | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # A wheel carries both folders inside this package; a checkout has them beside it.

@@ -11,7 +11,7 @@ from django.conf import settings
 if TYPE_CHECKING:
     from workers.slots import Slots
 
-REDIS_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
+REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0}
 MEMORY_OPTIONS = {"polling_interval": 0.01}
 
 app = Celery("goldrun", broker=settings.REDIS_URL or "memory://localhost//", fixups=[], set_as_current=False)

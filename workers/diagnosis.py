@@ -78,8 +78,6 @@ def check_docker() -> Diagnosis:
 def check_database() -> Diagnosis:
     sqlite = connection.vendor == "sqlite"
     name = connection.settings_dict["NAME"]
-    if not sqlite:
-        connection.settings_dict["OPTIONS"].setdefault("connect_timeout", PATIENCE_SECONDS)
     try:
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA quick_check(1)" if sqlite else "SELECT 'ok'")
