@@ -127,7 +127,8 @@ class TwiceTest {
 JAVA = Project(
     {
         "pom.xml": POM,
-        ".mvn/maven.config": "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n",
+        # Debian's Surefire waits ten seconds for a forked JVM to end.
+        ".mvn/maven.config": "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n-DforkCount=0\n",
         ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",  # Halves Maven's start-up.
         "src/main/java/example/Twice.java": JAVA_SOURCE,
         "src/test/java/example/TwiceTest.java": JAVA_TEST,
