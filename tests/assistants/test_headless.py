@@ -29,6 +29,7 @@ def everything_stored():
     return b"\n".join(bytes(v) if isinstance(v, bytes | memoryview) else str(v).encode() for v in values)
 
 
+@pytest.mark.slow
 def test_mini_swe_agent_solves_a_task_and_reaches_the_leaderboard(
     task, model_server, start_launch, admin_client
 ):

@@ -16,7 +16,7 @@ from tests.support.assistants import wait_until
 from tests.support.needs import SHARED_DATA, missing
 from tests.support.shop import FIX
 
-pytestmark = [pytest.mark.docker, pytest.mark.usefixtures("in_docker", "worker")]
+pytestmark = [pytest.mark.docker, pytest.mark.slow, pytest.mark.usefixtures("in_docker", "worker")]
 
 BLANKS = 'python3 -c \'print("".join(" " * (n % 97) + "\\t\\u00e9 \\r\\n" for n in range(2000)), end="  ")\''
 BLANK_TEXT = "".join(" " * (n % 97) + "\té \r\n" for n in range(2000)) + "  "

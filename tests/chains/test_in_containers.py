@@ -30,6 +30,7 @@ def answer(task, tool, files):
     return Prediction("test", task.key, tool, files=files)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", [name for name in LANGUAGES if name != "python"])
 def test_a_chain_is_solved_in_a_language_with_no_reference(load, tmp_path, language):
     first, _ = load(language)

@@ -6,6 +6,8 @@ from evaluations.services.importing import import_records
 from tests.recipes import projects
 from tests.support.shop import hand_in
 
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
+
 
 @pytest.fixture
 def grades(db, languages_image, monkeypatch):
@@ -26,7 +28,6 @@ def grades(db, languages_image, monkeypatch):
     return check
 
 
-@pytest.mark.docker
 @pytest.mark.parametrize("name", ["PYTHON", "NODE", "MOCHA", "JAVA"])
 def test_right_and_wrong_patches(grades, name):
     task = grades(getattr(projects, name))
@@ -34,14 +35,12 @@ def test_right_and_wrong_patches(grades, name):
     assert task.validation.gold_run.outcome.source == "JUnit XML"
 
 
-@pytest.mark.docker
 def test_cpp_is_built_again_for_each_patch(grades):
     task = grades(projects.CPP)
     assert task.validation.findings.required == ["check.test_three", "check.test_zero"]
     assert hand_in(task, projects.CPP.patch("n +"), "Broken").run.cause == "broke_build"
 
 
-@pytest.mark.docker
 def test_a_large_cpp_project_builds_only_the_changed_test(grades, monkeypatch):
     monkeypatch.setattr("evaluations.recipes.ecosystems.cmake.FEW_TEST_SOURCES", 1)
     task = grades(projects.CPP)
