@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from evaluations.models import Benchmark, Role, Run, Worker
+from evaluations.models import Benchmark, Membership, Role, Run, Validation, Worker
 from evaluations.services import queue
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
@@ -21,12 +21,18 @@ def managed_runs(user: User) -> QuerySet[Run]:
     return Run.objects.filter(benchmark__in=maintained)
 
 
+def sees_workers(user: User) -> bool:
+    return user.is_superuser or Membership.objects.filter(user=user, role=Role.MAINTAINER).exists()
+
+
 def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Those that ended without a result, leaving out what a later run has made good."""
+    """Those that ended without a result, leaving out what has been tried again since."""
     ended_badly = Q(verdict=Verdict.ERROR) | Q(status=Run.Status.CANCELLED)
     of_submission = Q(submission__run=F("pk"), submission__withdrawn=False, submission__outdated=False)
     of_task = Q(kind="reference", validation__gold_run=F("pk"), version__task__version=F("version"))
-    return runs.filter(ended_badly, of_submission | (of_task & Q(version__task__validation=None)))
+    later = Validation.objects.filter(version=OuterRef("version"), pk__gt=OuterRef("validation"))
+    unvalidated = Q(version__task__validation=None) & ~Exists(later)
+    return runs.filter(ended_badly, of_submission | (of_task & unvalidated))
 
 
 def answering_workers() -> QuerySet[Worker]:

@@ -1,5 +1,10 @@
-from evaluations.models import Membership, Role, Run, Submission, Worker
+from evaluations.models import Benchmark, Membership, Role, Run, Submission, Worker
+from tests.support.people import member, signed_in
 from tests.support.shop import RIGHT, hand_in, work_off
+
+
+def said_to_all(client, address):
+    return list(map(str, client.post(address, {"all": ""}, follow=True).context["messages"]))
 
 
 def test_healthz_needs_no_sign_in(client, db):
@@ -14,12 +19,32 @@ def test_it_says_why_runs_wait_and_cancels_and_retries_them(admin_client, shop_t
     Worker.objects.create(name="one", host="host", pid=1, slots=1)
     assert "Behind 3 runs." in admin_client.get("/queue/").text
 
-    admin_client.post("/queue/", {"all": ""})
-    assert not Run.objects.filter(status__in=Run.OPEN).exists()
-    admin_client.post("/queue/?show=failed", {"all": ""})
+    for _ in range(2):
+        assert said_to_all(admin_client, "/queue/") == ["Cancelled 5 runs."]
+        assert set(Run.objects.values_list("status", "verdict")) == {("cancelled", "")}
+        assert said_to_all(admin_client, "/queue/?show=failed") == ["Retrying 2 runs."]
+        assert "Nothing to retry" in admin_client.get("/queue/?show=failed").text
     work_off()
     assert Submission.objects.get().verdict == "resolved"
     assert "Nothing to retry" in admin_client.get("/queue/?show=failed").text
+
+
+def test_runs_that_cannot_be_retried_share_one_warning(admin_client, shop_tasks):
+    for tool in ("A", "B"):
+        hand_in(shop_tasks["agent"], RIGHT, tool=tool, graded=False)
+    said_to_all(admin_client, "/queue/")
+    Run.objects.exclude(submission=None).update(kind="episode")
+    assert said_to_all(admin_client, "/queue/?show=failed") == [
+        "Retrying 1 run.",
+        "2 runs left out. This was judged where the work was done, or withdrawn, so it cannot be rerun.",
+    ]
+
+
+def test_a_maintainer_sees_the_workers_before_the_first_run(db):
+    benchmark = Benchmark.objects.create(slug="b")
+    Worker.objects.create(name="worker-one", pid=1, slots=1)
+    assert "worker-one" in signed_in(member(benchmark, Role.MAINTAINER)).get("/queue/").text
+    assert "worker-one" not in signed_in(member(benchmark, Role.EVALUATOR)).get("/queue/").text
 
 
 def test_only_maintainers_see_or_cancel_a_benchmarks_runs(client, django_user_model, shop_tasks):

@@ -8,9 +8,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from evaluations.errors import InputError
 from evaluations.models import Run, Worker
-from evaluations.services import backlog, reviewing, runs
+from evaluations.services import backlog, bulk
 from evaluations.wording import count
 from webapp.access import Request, Rule, allow
 
@@ -48,7 +47,7 @@ def queue(request: Request) -> HttpResponse:
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     busy = dict(Run.objects.filter(status=Run.Status.RUNNING).values_list("worker").annotate(Count("pk")))
     answering = set(backlog.answering_workers())
-    workers = Worker.objects.order_by("name") if request.user.is_superuser or managed.exists() else []
+    workers = Worker.objects.order_by("name") if backlog.sees_workers(request.user) else []
     context = {
         "tab": tab,
         "counts": {name: each.count() for name, each in tabs.items()},
@@ -65,16 +64,10 @@ def _act(request: Request, shown: QuerySet[Run], *, retry: bool) -> None:
         shown = shown.filter(
             pk__in=[pk for pk in request.POST.getlist("run") if pk.isdecimal() and len(pk) < 18]
         )
-    done = 0
-    for run in shown:
-        try:
-            if not retry:
-                reviewing.cancel(run, request.user)
-            elif run.submission:
-                reviewing.rerun(run.submission, request.user)
-            else:
-                runs.retry(run)
-            done += 1
-        except InputError as error:
-            messages.warning(request, f"{run}: {error}")
-    messages.success(request, f"{'Retrying' if retry else 'Cancelled'} {count(done, 'run')}.")
+    if not retry:
+        messages.success(request, f"Cancelled {count(bulk.cancel(shown, request.user), 'run')}.")
+        return
+    retried, refusals = bulk.retry(shown, request.user)
+    messages.success(request, f"Retrying {count(retried, 'run')}.")
+    for reason, times in refusals.items():
+        messages.warning(request, f"{count(times, 'run')} left out. {reason}")
