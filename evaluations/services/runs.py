@@ -1,5 +1,6 @@
 """How a run ends: with a result, a failure, a cancellation or a lost worker."""
 
+import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -15,6 +16,8 @@ from evaluations.models import Run, Step, StoredOutcome, Submission
 from evaluations.registry import Registry
 from evaluations.services import queue, standing, validating
 from evaluations.verdicts import Outcome, Verdict
+
+logger = logging.getLogger(__name__)
 
 # What follows a run of these kinds, however it ended.
 AFTER_RUN: Registry[Callable[[Run], object]] = Registry(
@@ -32,6 +35,7 @@ def finish(run: Run, outcome: Outcome | None = None, **fields: Any) -> bool:
             StoredOutcome.objects.create(run=run, data=outcome.to_json())
         _settle(run)
     run.status = Run.Status.FINISHED
+    _log(run, Run.Status.FINISHED, fields.get("verdict", ""), fields.get("reason", ""))
     return True
 
 
@@ -70,6 +74,7 @@ def cancel(run: Run) -> bool:
         ):
             return False
         _settle(run)
+    _log(run, Run.Status.CANCELLED)
     return True
 
 
@@ -114,6 +119,15 @@ def _end(runs: Any, status: Run.Status, **fields: Any) -> bool:
 def _requeue(run: Run, **fields: Any) -> None:
     if queue.held([run.lease]).filter(pk=run.pk).update(status=Run.Status.QUEUED, lease="", **fields):
         queue.announce(run.pk, run.queue)
+        _log(run, Run.Status.QUEUED, reason=fields.get("reason", "Its worker was shut down."))
+
+
+def _log(run: Run, status: str, verdict: str = "", reason: str = "") -> None:
+    """The reason for a tool's verdict is left out, since it can name hidden tests."""
+    reason = reason if verdict in ("", Verdict.ERROR) else ""
+    fields = {"run": run.pk, "kind": run.kind, "worker": run.worker, "tries": run.tries}
+    message = f"{run}: {verdict or status}. {reason}".rstrip()
+    logger.info(message, extra=fields | {"status": status, "verdict": verdict})
 
 
 def _close_steps(run: Run) -> None:

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -9,6 +10,7 @@ from evaluations.formats.records import Prediction
 from evaluations.models import Benchmark, Run, Submission
 from evaluations.services import batches, queue, runs
 from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, until, work_off
+from webapp.logs import JsonFormatter
 from workers.celery import take_runs
 from workers.waiting import wait_for
 
@@ -46,6 +48,22 @@ def test_only_the_current_holder_may_finish(benchmark):
     assert not runs.finish(first, verdict="unresolved")
     assert runs.finish(second, verdict="resolved")
     assert Run.objects.get().verdict == "resolved"
+
+
+def test_the_log_follows_a_run_without_naming_hidden_tests(benchmark, caplog):
+    caplog.set_level("INFO", "evaluations")
+    run = queue.enqueue(benchmark, "grade")
+    first = queue.claim_next("a", "runs")
+    expire()
+    runs.finish(first, verdict="resolved")
+    runs.finish(queue.claim_next("b", "runs"), verdict="unresolved", reason="test_secret failed.")
+    events = [json.loads(JsonFormatter().format(record)) for record in caplog.records]
+    assert [
+        (each["run"], each["worker"], each["tries"], each["status"], each["message"]) for each in events
+    ] == [
+        (run.pk, "a", 1, "queued", f"{run}: queued. The worker a stopped answering."),
+        (run.pk, "b", 2, "finished", f"{run}: unresolved."),
+    ]
 
 
 def test_a_renewed_lease_is_not_swept(benchmark):
