@@ -37,6 +37,11 @@ PATIENCE_SECONDS = 900
 FAULTS = 12
 LEASE_SECONDS = 10
 OUTAGE_SECONDS = 25  # Longer than a lease, and than the pauses between all of a run's tries.
+VERDICTS_WITHOUT_REDIS = 8
+
+
+def long_pause() -> None:
+    time.sleep(OUTAGE_SECONDS)
 
 
 def patches(count: int) -> list[tuple[str, str, bytes]]:
@@ -69,6 +74,9 @@ class Ledger:
 
     def finished(self) -> int:
         return self.query("SELECT count(*) FROM evaluations_submission WHERE verdict <> ''")[0][0]
+
+    def await_verdicts(self, total: float) -> None:
+        wait_until(lambda: self.finished() >= total, f"{total:.0f} verdicts", PATIENCE_SECONDS)
 
     def repeat_messages(self) -> None:
         with Celery(broker=self.site.env["REDIS_URL"], set_as_current=False) as app:
@@ -127,18 +135,26 @@ class Drill:
         workers = [self.start(self.site(name, **shared), "worker") for name in ("worker-1", "worker-2")]
         self.start(ledger.site, "grade", self.predictions)
         wait_until(lambda: ledger.stored() == self.count, "the batch to be stored", PATIENCE_SECONDS)
+
+        def some_verdicts() -> None:
+            ledger.await_verdicts(min(ledger.finished() + VERDICTS_WITHOUT_REDIS, self.count))
+
+        def past_a_lease() -> None:
+            time.sleep(LEASE_SECONDS * 1.5)
+
         faults = {
             "kill a worker": lambda: self.random.choice(workers).restart(signal.SIGKILL),
+            # Early, because the other worker gets through much of the batch meanwhile.
+            "freeze a worker past its lease": lambda: self.random.choice(workers).freeze(past_a_lease),
             "deliver every message twice more": ledger.repeat_messages,
             "restart Redis empty": lambda: redis.restart(signal.SIGKILL),
             "kill both workers": lambda: [worker.restart(signal.SIGKILL) for worker in workers],
             "crash PostgreSQL": lambda: postgres.restart(signal.SIGQUIT),
             "restart the Docker engine": lambda: self.engine.restart(signal.SIGTERM),
-            "freeze a worker past its lease": lambda: self.random.choice(workers).freeze(OUTAGE_SECONDS),
-            "keep the Docker engine down": lambda: self.engine.restart(signal.SIGTERM, OUTAGE_SECONDS),
-            "keep PostgreSQL down": lambda: postgres.restart(signal.SIGQUIT, OUTAGE_SECONDS),
-            "keep Redis down": lambda: redis.restart(signal.SIGKILL, OUTAGE_SECONDS),
-            "freeze Redis": lambda: redis.freeze(OUTAGE_SECONDS),
+            "keep the Docker engine down": lambda: self.engine.restart(signal.SIGTERM, long_pause),
+            "keep PostgreSQL down": lambda: postgres.restart(signal.SIGQUIT, long_pause),
+            "keep Redis down": lambda: redis.restart(signal.SIGKILL, some_verdicts),
+            "freeze Redis": lambda: redis.freeze(some_verdicts),
         }
         self.harass(ledger, faults)
         for worker in workers:
@@ -171,12 +187,15 @@ class Drill:
         for number, (name, fault) in enumerate(
             itertools.islice(itertools.cycle(faults.items()), FAULTS), start=1
         ):
-            due = max(self.count * (0.1 + 0.6 * number / FAULTS), min(ledger.finished() + 2, self.count))
-            wait_until(lambda due=due: ledger.finished() >= due, "progress", PATIENCE_SECONDS)
+            ledger.await_verdicts(
+                max(self.count * (0.1 + 0.6 * number / FAULTS), min(ledger.finished() + 2, self.count))
+            )
             time.sleep(self.random.random() / 2)
+            if ledger.finished() == self.count:
+                raise SystemExit(f"The batch ended before fault {number}. Give more --submissions.")
             print(f"  {ledger.finished():4} done: {name}", flush=True)
             fault()
-        wait_until(lambda: ledger.finished() == self.count, "the last verdict", PATIENCE_SECONDS)
+        ledger.await_verdicts(self.count)
 
     def containers_left(self) -> int:
         listed = subprocess.run(["docker", "--host", self.host, "ps", "-aq"], capture_output=True, check=True)

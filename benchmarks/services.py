@@ -54,15 +54,15 @@ class Process:
         self.process.send_signal(how)
         self.process.wait(120)
 
-    def restart(self, how: signal.Signals, after_seconds: float = 0) -> None:
+    def restart(self, how: signal.Signals, meanwhile: Callable[[], object] = lambda: None) -> None:
         self.stop(how)
-        time.sleep(after_seconds)
+        meanwhile()
         self.start()
 
-    def freeze(self, seconds: float) -> None:
+    def freeze(self, meanwhile: Callable[[], object]) -> None:
         self.process.send_signal(signal.SIGSTOP)
         try:
-            time.sleep(seconds)
+            meanwhile()
         finally:
             self.process.send_signal(signal.SIGCONT)
 
