@@ -120,15 +120,25 @@ def throughput(library: Library, folder: Path) -> None:
                 assert len(grading.stdout.readlines()) == count
                 return count / (time.monotonic() - started)
 
-        rates = []
-        for workers in (1, 2):
-            log = folder / f"worker-{workers}.log"
-            stack.callback(Process([*GOLDRUN, "worker"], log, env=goldrun.env).stop)
-            wait_until(lambda log=log: "ready" in log.read_text(), "the worker")
-            rate(1000 * workers, 3 * workers)
-            rates.append(rate(1000 * workers + 100, 12 * workers))
-        print(f"One worker {rates[0] * 60:.0f} patches a minute, two {rates[1] * 60:.0f}")
-        print(f"  {rates[1] / rates[0]:.2f} x (target: at least 1.7)")
+        def start_worker(name: str) -> Process:
+            log = folder / f"worker-{name}.log"
+            worker = Process([*GOLDRUN, "worker"], log, env=goldrun.env)
+            stack.callback(worker.stop)
+            wait_until(lambda: "ready" in log.read_text(), "the worker")
+            return worker
+
+        start_worker("first")
+        rate(1000, 3)
+        alone, together = [], []
+        for turn in range(1, 6):  # In turns, because a machine's speed drifts.
+            alone.append(rate(1000 + 100 * turn, 10))
+            second = start_worker(f"second-{turn}")
+            rate(2000 + 100 * turn, 6)
+            together.append(rate(3000 + 100 * turn, 20))
+            second.stop()
+        print(f"One worker {median(alone) * 60:.0f} patches a minute, two {median(together) * 60:.0f}")
+        ratios = [two / one for one, two in zip(alone, together, strict=True)]
+        print(f"  {median(ratios):.2f} x, from {min(ratios):.2f} to {max(ratios):.2f} (target: at least 1.7)")
     with peers.installed_image(library) as image, ThreadPoolExecutor(2) as pool:
 
         def seconds(at_once: int) -> float:
