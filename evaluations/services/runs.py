@@ -35,7 +35,9 @@ def finish(run: Run, outcome: Outcome | None = None, **fields: Any) -> bool:
             StoredOutcome.objects.create(run=run, data=outcome.to_json())
         _settle(run)
     run.status = Run.Status.FINISHED
-    _log(run, Run.Status.FINISHED, fields.get("verdict", ""), fields.get("reason", ""))
+    verdict = fields.get("verdict", "")
+    # Other reasons, a quarantine's too, can name hidden tests.
+    _log(run, Run.Status.FINISHED, verdict, fields.get("reason", "") if verdict == Verdict.ERROR else "")
     return True
 
 
@@ -123,8 +125,6 @@ def _requeue(run: Run, **fields: Any) -> None:
 
 
 def _log(run: Run, status: str, verdict: str = "", reason: str = "") -> None:
-    """The reason for a tool's verdict is left out, since it can name hidden tests."""
-    reason = reason if verdict in ("", Verdict.ERROR) else ""
     fields = {"run": run.pk, "kind": run.kind, "worker": run.worker, "tries": run.tries}
     message = f"{run}: {verdict or status}. {reason}".rstrip()
     logger.info(message, extra=fields | {"status": status, "verdict": verdict})

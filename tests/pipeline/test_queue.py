@@ -66,6 +66,14 @@ def test_the_log_follows_a_run_without_naming_hidden_tests(benchmark, caplog):
     ]
 
 
+def test_the_log_gives_an_errors_reason_but_not_a_quarantines(benchmark, caplog):
+    caplog.set_level("INFO", "evaluations")
+    quarantined, broken = (queue.enqueue(benchmark, "grade") for _ in range(2))
+    runs.finish(queue.claim_next("a", "runs"), reason="The task is quarantined. test_secret fails on gold.")
+    runs.fail(queue.claim_next("a", "runs"), "No such image.", retry=False)
+    assert caplog.messages == [f"{quarantined}: finished.", f"{broken}: error. No such image."]
+
+
 def test_a_renewed_lease_is_not_swept(benchmark):
     queue.enqueue(benchmark, "grade")
     run = queue.claim_next("a", "runs")
