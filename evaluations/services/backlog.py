@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from evaluations.models import Benchmark, Membership, Role, Run, Validation, Worker
+from evaluations.models import Benchmark, Role, Run, Validation, Worker
 from evaluations.services import queue
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
@@ -22,7 +22,7 @@ def managed_runs(user: User) -> QuerySet[Run]:
 
 
 def sees_workers(user: User) -> bool:
-    return user.is_superuser or Membership.objects.filter(user=user, role=Role.MAINTAINER).exists()
+    return user.is_superuser or user.memberships.filter(role=Role.MAINTAINER).exists()
 
 
 def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -41,18 +41,26 @@ def answering_workers() -> QuerySet[Worker]:
 
 def obstacle_to(runs: QuerySet[Run]) -> str:
     """Why none of the workers that answer can take some of these runs. Empty if one can, or none answers."""
+    obstacle, held_up = _held_up(runs)
+    return obstacle if held_up.exists() else ""
+
+
+def _held_up(runs: QuerySet[Run]) -> tuple[str, QuerySet[Run]]:
+    """The least hindered worker's obstacle, and those of the runs that it keeps waiting."""
     workers = list(answering_workers().order_by("-takes_sample", "name"))
     if not workers or not all(worker.obstacle for worker in workers):
-        return ""
+        return "", runs.none()
     best = workers[0]
     waiting = runs.filter(status__in=[Run.Status.WAITING, Run.Status.QUEUED])
-    held_up = waiting.exclude(queue.within_reach(best.obstacle, best.takes_sample))
-    return best.obstacle if held_up.exists() else ""
+    return best.obstacle, waiting.exclude(queue.within_reach(best.obstacle, best.takes_sample))
 
 
 def explain(runs: Iterable[Run]) -> list[tuple[Run, str]]:
     """Each run with a sentence on where it stands."""
-    obstacles = list(answering_workers().values_list("obstacle", flat=True))
+    runs = list(runs)
+    staffed = answering_workers().exists()
+    _, held_up = _held_up(Run.objects.filter(pk__in=[run.pk for run in runs]))
+    held_up_ids = set(held_up.values_list("pk", flat=True))
     places: dict[str, dict[int, int]] = {}
 
     def why(run: Run) -> str:
@@ -62,9 +70,9 @@ def explain(runs: Iterable[Run]) -> list[tuple[Run, str]]:
             return f"On {run.worker}" + (f", try {run.tries} of {run.max_tries}." if run.tries > 1 else ".")
         if run.status != Run.Status.QUEUED:
             return run.reason
-        if not obstacles:
+        if not staffed:
             return "No worker is answering. Start one with `goldrun worker`."
-        if all(obstacles) and obstacle_to(Run.objects.filter(pk=run.pk)):
+        if run.pk in held_up_ids:
             return "No worker can start its sandbox."
         if run.not_before and run.not_before > timezone.now():
             return f"It will be tried again shortly. {run.reason}"

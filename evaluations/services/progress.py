@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from evaluations.models import Benchmark, Run, Submission, Task, Worker
+from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.services import backlog, queue
 from evaluations.verdicts import Verdict
 
@@ -78,6 +78,6 @@ def is_stalled(runs: QuerySet[Run]) -> bool:
     now = timezone.now()
     return (
         runs.filter(status__in=Run.OPEN, created_at__lt=now - PATIENCE).exists()
-        and not Worker.objects.filter(seen_at__gt=now - timedelta(seconds=queue.lease_seconds())).exists()
+        and not backlog.answering_workers().exists()
         and not Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__gt=now).exists()
     )
