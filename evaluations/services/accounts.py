@@ -5,7 +5,7 @@ import secrets
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.contrib.sessions.models import Session
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
@@ -44,7 +44,7 @@ def use_sign_in_link(secret: str) -> User | None:
 
 def forget_expired() -> None:
     """Django keeps a session's row after its end."""
-    Session.objects.filter(expire_date__lt=timezone.now()).delete()
+    SessionStore.clear_expired()
 
 
 def create_token(user: User, *, tool: Tool | None = None, name: str = "") -> str:
