@@ -2,8 +2,7 @@ import pytest
 from django.conf import settings
 
 from evaluations.services import validating
-from tests.support.assistants import wait_until
-from tests.support.shop import RIGHT, WRONG, hand_in, work_off
+from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
 from workers.bench import WorkerBench
 from workers.readying import get_ready
 from workers.sandboxes import choose_backend
@@ -39,9 +38,9 @@ def test_opening_the_upload_page_starts_the_sandbox_that_grades(task, admin_clie
     started = sandboxes_started(monkeypatch)
     with working():
         assert admin_client.get(f"{task.get_absolute_url()}upload/").status_code == 200
-        ahead = wait_until(lambda: started, 60)[0]
+        ahead = until(lambda: started, 60)[0]
         submission = hand_in(task, RIGHT, graded=False)
-        wait_until(lambda: submission.refresh_from_db() or submission.verdict, 60)
+        until(lambda: submission.refresh_from_db() or submission.verdict, 60)
         assert submission.verdict == "resolved"
         assert ahead.spent
 

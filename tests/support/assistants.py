@@ -1,12 +1,14 @@
 """Launching assistants against the scripted model service, with a real worker and real containers."""
 
-import time
 from dataclasses import asdict
+from functools import partial
 
 import pytest
 
 from tests.support.model_server import Turn
-from tests.support.shop import BASE, FIX
+from tests.support.shop import BASE, FIX, until
+
+wait_until = partial(until, seconds=300)  # An assistant may have to be installed first.
 
 FIXED_PRICES = BASE["shop/prices.py"].replace("    return", FIX + "    return")
 FIX_COMMAND = f"cat > shop/prices.py <<'END'\n{FIXED_PRICES}END"
@@ -39,14 +41,6 @@ def script_for(assistant, command, path="", content=""):
         return Turn("Next.", tool, arguments) if request.get("tools") and not acted else Turn()
 
     return reply
-
-
-def wait_until(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the wait timed out"
-        time.sleep(0.05)
-    return result
 
 
 def finished(launch):

@@ -138,11 +138,11 @@ def write_predictions(path, *rows):
     return path
 
 
-def until(condition):
+def until(condition, seconds=120):
     """Wait for what a worker in the background brings about."""
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, "the wait timed out"
         time.sleep(0.05)
     return value
 
