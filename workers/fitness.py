@@ -26,7 +26,8 @@ def examine(*, may_evict: bool) -> Fitness:
 
 def log_change(old: Fitness, new: Fitness) -> None:
     if new.obstacle and not old.obstacle:
-        logger.warning("This worker leaves runs in the queue. %s", new.obstacle)
+        left = "all runs but the sample's" if new.takes_sample else "runs"
+        logger.warning("This worker leaves %s in the queue. %s", left, new.obstacle)
     elif old.obstacle and not new.obstacle:
         logger.warning("This worker takes runs again.")
 
