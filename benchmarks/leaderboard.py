@@ -25,7 +25,7 @@ from django.test import Client  # noqa: E402
 from django.test.utils import CaptureQueriesContext  # noqa: E402
 
 from evaluations.models import Benchmark, Submission, Tool  # noqa: E402
-from evaluations.services import standing  # noqa: E402
+from evaluations.services.grading import counting  # noqa: E402
 from tests.support.results import SIGNS, add_field  # noqa: E402
 
 FILTERS = ["repo=billing", "language=python", "tag=bug", "since=2024-03-01", "source=graded", "common=1"]
@@ -97,7 +97,7 @@ def measure(client: Client, tools: int, tasks: int, repeats: int) -> tuple[float
     def new_verdict() -> None:
         submission.override = "unresolved" if submission.verdict == "resolved" else "resolved"
         submission.save(update_fields=["override"])
-        standing.refresh(submission)
+        counting.refresh(submission)
 
     def queries() -> int:
         with CaptureQueriesContext(connection) as captured:

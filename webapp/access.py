@@ -15,8 +15,8 @@ from django.http.response import HttpResponseBase
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.accounts import ApiToken
-from evaluations.services.access import role_of
-from evaluations.services.accounts import find_token
+from evaluations.services.people.accounts import find_token
+from evaluations.services.people.roles import role_of
 
 View = Callable[..., HttpResponseBase]
 

@@ -5,7 +5,7 @@ class WorkersConfig(AppConfig):
     name = "workers"
 
     def ready(self) -> None:
-        from evaluations.services.queue import run_expected, run_queued
+        from evaluations.services.queueing.queue import run_expected, run_queued
         from workers.publishing import publish_expected, publish_queued
 
         run_queued.connect(publish_queued)

@@ -15,7 +15,8 @@ from evaluations.errors import PlatformError
 from evaluations.limits import MB
 from evaluations.models import Asset
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
-from evaluations.services import assets, queue
+from evaluations.services.queueing import queue
+from evaluations.services.storage import assets
 from evaluations.trees.mirror import Mirror
 from workers.claims import Claim
 from workers.sandboxes import Snapshot, budget, choose_backend

@@ -7,8 +7,8 @@ from typing import Any
 
 from evaluations.errors import Stopped
 from evaluations.models import Run, Step
-from evaluations.services import runs
-from evaluations.services.logs import LogWriter
+from evaluations.services.grading import run_lifecycle
+from evaluations.services.storage.logs import LogWriter
 from evaluations.verdicts import Outcome
 
 
@@ -46,5 +46,5 @@ class Claim:
 
     def finish(self, outcome: Outcome | None = None, **fields: Any) -> None:
         """End the run with these of its fields, such as `reason`. A job that just returns ends it too."""
-        if not runs.finish(self.run, outcome, **fields):
+        if not run_lifecycle.finish(self.run, outcome, **fields):
             raise Stopped

@@ -11,8 +11,9 @@ from evaluations.digests import digest_of
 from evaluations.errors import PlatformError
 from evaluations.limits import limits
 from evaluations.models import Run, Submission, Validation, Version
-from evaluations.services import solutions, stores
-from evaluations.services.solutions import Checked
+from evaluations.services.grading import solutions
+from evaluations.services.grading.solutions import Checked
+from evaluations.services.storage import mirrors
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.bench import WorkerBench
@@ -32,7 +33,7 @@ def run_reference(claim: Claim) -> None:
     version = claim.run.version
     assert version
     task_type, content = version.task.type, version.content
-    bench = WorkerBench(claim, stores.open_mirror(version))
+    bench = WorkerBench(claim, mirrors.open_mirror(version))
     tree = task_type.graded_tree(bench.mirror, content, claim.run.payload["tree"])
     outcome = task_type.execute(bench, content, tree, None)
     claim.finish(outcome, tree=tree, **bench.run_fields(task_type.sandbox_spec(bench.mirror, content)))
@@ -45,7 +46,7 @@ def grade(claim: Claim) -> None:
     if validation.state == Validation.State.QUARANTINED:
         claim.finish(reason=f"The task is quarantined, so nothing is graded. {validation.reason}")
         return
-    mirror = stores.open_mirror(version)
+    mirror = mirrors.open_mirror(version)
     checked = _solution(run, submission, version, mirror)
     changes = checked.submission_fields()
     if set(checked.flags) - set(submission.flags):

@@ -8,7 +8,7 @@ from django.db import DatabaseError, connection
 from evaluations.errors import InputError, PlatformError, RecipeError, Stopped
 from evaluations.models import Run
 from evaluations.registry import Registry
-from evaluations.services import runs
+from evaluations.services.grading import run_lifecycle
 from workers.claims import Claim
 
 logger = logging.getLogger(__name__)
@@ -30,9 +30,9 @@ def execute(claim: Claim) -> None:
     try:
         JOBS[run.kind](claim)
         if run.status == Run.Status.RUNNING:
-            runs.finish(run)
+            run_lifecycle.finish(run)
     except Stopped:
-        runs.give_back(run)
+        run_lifecycle.give_back(run)
     except Exception as error:
         claim.failed = True
         _record(run, error)
@@ -40,16 +40,16 @@ def execute(claim: Claim) -> None:
 
 def _record(run: Run, error: Exception) -> None:
     if isinstance(error, RecipeError):
-        runs.fail(run, str(error), retry=False, cause="recipe")
+        run_lifecycle.fail(run, str(error), retry=False, cause="recipe")
     elif isinstance(error, InputError):
-        runs.fail(run, str(error), retry=False, cause="input")
+        run_lifecycle.fail(run, str(error), retry=False, cause="input")
     elif isinstance(error, PlatformError):
         logger.warning("%s failed on try %s: %s", run, run.tries, error, extra={"run": run.pk})
-        runs.fail(run, str(error))
+        run_lifecycle.fail(run, str(error))
     else:
         logger.error("%s failed on try %s", run, run.tries, exc_info=error, extra={"run": run.pk})
         if isinstance(error, DatabaseError):
             connection.close()
-        runs.fail(
+        run_lifecycle.fail(
             run, f"Goldrun itself failed with {type(error).__name__}. The worker's log has the details."
         )

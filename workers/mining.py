@@ -1,7 +1,7 @@
 """The job that mines a repository, or accepts candidates that were mined before."""
 
 from evaluations.models.mining import Candidate
-from evaluations.services import candidates, mining
+from evaluations.services.tasks import candidates, mining
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.narrating import narrated

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from evaluations.services import queue
+from evaluations.services.queueing import queue
 from workers.claims import Claim
 
 PROGRESS_SECONDS = 1

@@ -9,7 +9,7 @@ from django.db import connection
 
 from evaluations.errors import InputError, PlatformError, RecipeError, Stopped
 from evaluations.models import Task, Version
-from evaluations.services import stores
+from evaluations.services.storage import mirrors
 from workers.sandboxes import choose_backend
 
 
@@ -28,7 +28,7 @@ def get_ready(version_id: int) -> None:
         with suppress(InputError, PlatformError, RecipeError, Stopped):
             if version := ready.select_related("task__benchmark", "store").first():
                 backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=version.task.benchmark.bundled)
-                mirror = stores.open_mirror(version)
+                mirror = mirrors.open_mirror(version)
                 backend.prepare(version.task.type.sandbox_spec(mirror, version.content), mirror, _NoSteps())
     finally:
         connection.close()

@@ -2,14 +2,16 @@
 
 from contextlib import AbstractContextManager
 
-from evaluations.services import accounts, mining, runs, validating
+from evaluations.services.grading import run_lifecycle, validating
+from evaluations.services.people import accounts
+from evaluations.services.tasks import mining
 from workers.chores import repeating
 
 
 def scheduling() -> AbstractContextManager[None]:
     return repeating(
         {
-            runs.sweep: 10,
+            run_lifecycle.sweep: 10,
             mining.queue_due_mining: 60,
             validating.revalidate_old: 3600,
             accounts.forget_expired: 3600,

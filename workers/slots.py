@@ -19,7 +19,8 @@ from filelock import FileLock, Timeout
 from evaluations.errors import InputError, PlatformError
 from evaluations.limits import whole_number_setting
 from evaluations.models import Worker
-from evaluations.services import queue, runs
+from evaluations.services.grading import run_lifecycle
+from evaluations.services.queueing import queue
 from workers import fitness, jobs
 from workers.bench import close_idle_sandboxes
 from workers.chores import repeating
@@ -181,7 +182,7 @@ class Slots:
             if path.stem != self.name:
                 with suppress(Timeout), FileLock(path, blocking=False):
                     dead.append(path)
-        runs.sweep([path.stem for path in dead])
+        run_lifecycle.sweep([path.stem for path in dead])
         for path in dead:
             Worker.objects.filter(name=path.stem).delete()
             path.unlink(missing_ok=True)

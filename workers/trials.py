@@ -1,6 +1,7 @@
 """The job behind "Try it": one gold run and one baseline run under a benchmark.toml that is not saved."""
 
-from evaluations.services import recipes, stores
+from evaluations.services.storage import mirrors
+from evaluations.services.tasks import recipes
 from evaluations.verdicts import Outcome
 from evaluations.wording import count
 from workers.bench import WorkerBench
@@ -14,7 +15,7 @@ def try_recipe(claim: Claim) -> None:
     if content.recipe != version.content.recipe:
         # The sample may run outside a container only with its own commands. This is not saved.
         run.benchmark.bundled = False
-    bench = WorkerBench(claim, stores.open_mirror(version))
+    bench = WorkerBench(claim, mirrors.open_mirror(version))
     references = list(dict.fromkeys(task_type.references(content)))
     fields = bench.run_fields(task_type.sandbox_spec(bench.mirror, content)) if references else {}
     outcomes: dict[str, list[Outcome]] = {"baseline": []}

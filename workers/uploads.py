@@ -13,7 +13,8 @@ from evaluations.formats import downloads
 from evaluations.formats.reading import drafted_config, holds_predictions, read_predictions, read_tasks
 from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.models import Task
-from evaluations.services import batches, importing, recipes, submitting, uploads, validating
+from evaluations.services.grading import batches, submitting, validating
+from evaluations.services.tasks import browser_imports, importing, recipes
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.narrating import Say, narrated
@@ -27,12 +28,12 @@ Row = dict[str, str]
 def import_upload(claim: Claim) -> None:
     payload = claim.run.payload
     with ExitStack() as stack:
-        files = stack.enter_context(uploads.files_of(claim.run)) if "asset" in payload else []
+        files = stack.enter_context(browser_imports.files_of(claim.run)) if "asset" in payload else []
         say = stack.enter_context(narrated(claim, "Import" if payload["previewed_by"] else "Read"))
         result = _Upload(claim, files, say).carry_out()
     claim.finish(**result)
     if payload["previewed_by"]:
-        uploads.forget_files(claim.run)
+        browser_imports.forget_files(claim.run)
 
 
 class _Upload:

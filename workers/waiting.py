@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from evaluations.errors import PlatformError
 from evaluations.models import Benchmark, Run
-from evaluations.services import backlog
+from evaluations.services.queueing import status
 from workers.sandboxes import choose_backend
 from workers.slots import Slots
 
@@ -52,7 +52,7 @@ class OwnRuns(ExitStack):
         self.add(*runs)
         if self._slots:
             self._slots.fill()
-        elif any(run.is_open for run in runs) and not backlog.answering_workers().exists():
+        elif any(run.is_open for run in runs) and not status.answering_workers().exists():
             notice("No worker has answered lately. Start one with `goldrun worker`; this waits for it.")
         for run in runs:
             yield _wait(run.pk, self._slots, notice)
@@ -78,7 +78,7 @@ class HoldUp:
         if (now := time.monotonic()) - self._looked_at < OBSTACLE_POLL_SECONDS:
             return
         self._looked_at = now
-        if not (obstacle := backlog.obstacle_to(self._runs)):
+        if not (obstacle := status.obstacle_to(self._runs)):
             self._since = None
         elif self._since is None:
             self._since = now

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from evaluations.models import Benchmark, Membership, Role, Tool
 from evaluations.models.accounts import ApiToken, Invitation, SignInLink
-from evaluations.services import accounts
-from evaluations.services.access import role_of, visible_tools
+from evaluations.services.people import accounts
+from evaluations.services.people.roles import role_of, visible_tools
 from tests.support.people import member, signed_in
 
 pytestmark = pytest.mark.django_db

@@ -11,7 +11,7 @@ from django.test import Client
 from django.utils import timezone
 
 from evaluations.models import Role
-from evaluations.services import accounts
+from evaluations.services.people import accounts
 from tests.support.people import member, signed_in, with_token
 from tests.support.shop import command_line
 from webapp.access import client_address

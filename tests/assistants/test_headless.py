@@ -6,7 +6,9 @@ from django.apps import apps
 from evaluations.models import Submission
 from evaluations.models.assistants import Launch
 from evaluations.sample.loading import sample_tasks
-from evaluations.services import assets, importing, launches, stores
+from evaluations.services.assistants import launches
+from evaluations.services.storage import assets, mirrors
+from evaluations.services.tasks import importing
 from tests.support.assistants import FIX_COMMAND, finished, script_for, wait_until
 from tests.support.model_server import KEY, Turn
 from tests.support.shop import FIX
@@ -66,7 +68,7 @@ def test_the_sandbox_holds_no_answer_no_key_and_no_route(task, model_server, sta
         with pytest.raises(BlockingIOError):
             listener.accept()
     submission = Submission.objects.get()
-    report = stores.open_mirror(task.version).read_file(submission.solution_tree, "report.txt").decode()
+    report = mirrors.open_mirror(task.version).read_file(submission.solution_tree, "report.txt").decode()
     expected = "files: objects: 0 control: 1 commits: 1 remotes: interfaces: listener: 1"
     assert (" ".join(report.split()), submission.open_network) == (expected, False)
 
@@ -118,4 +120,4 @@ def test_a_chain_builds_on_its_own_work_until_the_budget_is_spent(
     )
     first, second = Submission.objects.order_by("pk")
     assert second.parent == first
-    assert stores.open_mirror(second.version).read_file(second.solution_tree, "steps.txt") == b"step\nstep\n"
+    assert mirrors.open_mirror(second.version).read_file(second.solution_tree, "steps.txt") == b"step\nstep\n"

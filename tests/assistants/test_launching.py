@@ -5,7 +5,9 @@ import pytest
 from evaluations.errors import InputError
 from evaluations.models import Membership, Role, Run, Submission
 from evaluations.models.assistants import Launch
-from evaluations.services import launches, queue, runs
+from evaluations.services.assistants import launches
+from evaluations.services.grading import run_lifecycle
+from evaluations.services.queueing import queue
 from workers.assistants.definition import find_definition
 
 FORM = {"assistant": "aider", "model": "some-model", "attempts": 2, "concurrency": 3}
@@ -79,7 +81,7 @@ def test_errors_in_a_row_stop_the_launch(shop_tasks, start_launch, django_captur
     launch = start_launch([shop_tasks["agent"]], attempts=10, concurrency=1)
     while run := queue.claim_next("tests", "episodes"):
         with django_capture_on_commit_callbacks(execute=True):
-            runs.fail(run, "No such image.")
+            run_lifecycle.fail(run, "No such image.")
     launch.refresh_from_db()
     assert (launch.state, launches.is_busy(launch)) == ("stopped", False)
     assert launch.reason.endswith("No such image.")

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from evaluations.models import Membership, Role, Run, Submission, Worker
 from evaluations.models.assistants import Call, Session
-from evaluations.services import accounts, queue, runs
-from evaluations.services.tools import tool_named
+from evaluations.services.grading import run_lifecycle
+from evaluations.services.people import accounts
+from evaluations.services.people.tools import tool_named
+from evaluations.services.queueing import queue
 from webapp.ors import events
 from workers import jobs
 from workers.claims import Claim
@@ -136,7 +138,7 @@ def test_a_lost_worker_gives_an_error_and_no_reward(send, django_capture_on_comm
     stream = send("/shop/call", {"name": "submit_answer", "input": {}})
     queue.claim_next("lost", "episodes")
     with django_capture_on_commit_callbacks(execute=True):
-        runs.sweep(["lost"])
+        run_lifecycle.sweep(["lost"])
     assert read_events(stream)[-1] == ("error", "There is no reward. The worker lost stopped answering.")
     assert Submission.objects.get().verdict == "error"
 

@@ -10,8 +10,10 @@ from evaluations.formats.reading import read_tasks
 from evaluations.formats.records import ReadOptions
 from evaluations.models import Submission
 from evaluations.sample.loading import sample_tasks
-from evaluations.services import accounts, assets, importing, stores
-from evaluations.services.tools import tool_named
+from evaluations.services.people import accounts
+from evaluations.services.people.tools import tool_named
+from evaluations.services.storage import assets, mirrors
+from evaluations.services.tasks import importing
 from tests.support.assistants import wait_until
 from tests.support.needs import SHARED_DATA, missing
 from tests.support.shop import FIX
@@ -66,7 +68,9 @@ def test_function_episodes_are_rewarded_by_their_verdict(connect, shop, function
     environment = connect("evoeval")
     [task] = environment.list_tasks(split="test")
     assert task.task_spec["key"] == function_task.key
-    gold = stores.open_mirror(function_task.version).read_file(function_task.version.gold_tree, "solution.py")
+    gold = mirrors.open_mirror(function_task.version).read_file(
+        function_task.version.gold_tree, "solution.py"
+    )
 
     with environment.session(split="test", index=0) as session:
         assert "/app/solution.py" in session.get_prompt()[0].text

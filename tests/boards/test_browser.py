@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from evaluations.models import Tool
-from evaluations.services import queue
+from evaluations.services.queueing import queue
 from tests.support.results import add_results
 
 pytestmark = pytest.mark.browser

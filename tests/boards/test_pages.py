@@ -11,7 +11,8 @@ from plotly.graph_objects import Figure
 from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
 from evaluations.models.releases import Release
 from evaluations.scoring.export import as_csv, as_markdown
-from evaluations.services import pilots, queue
+from evaluations.services.evaluating import pilots
+from evaluations.services.queueing import queue
 from tests.support.results import add_field, add_results, add_tasks
 
 OVERVIEW = "/b/duel/leaderboards/"

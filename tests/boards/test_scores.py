@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
 from evaluations.scoring.filters import Filters
 from evaluations.scoring.layout import Figure, Layout
-from evaluations.services.leaderboards import board_of
+from evaluations.services.boards.leaderboards import board_of
 from evaluations.task_types import TASK_TYPES
 from tests.support.results import add_field, add_results, add_tasks
 from tests.support.shop import RIGHT, WRONG, hand_in

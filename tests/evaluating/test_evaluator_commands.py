@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from evaluations.models import Submission
-from evaluations.services.accounts import create_token
+from evaluations.services.people.accounts import create_token
 from tests.support.evaluators import answer, evaluator, objects_in, ready
 from tests.support.shop import command_line, git
 

@@ -6,9 +6,9 @@ from django.utils import timezone
 from evaluations.errors import InputError
 from evaluations.models import Role, Task, Tool
 from evaluations.models.workspaces import Workspace
-from evaluations.services import pilots, worklists, workspaces
-from evaluations.services.accounts import create_token
-from evaluations.services.tools import tool_named
+from evaluations.services.evaluating import pilots, worklists, workspaces
+from evaluations.services.people.accounts import create_token
+from evaluations.services.people.tools import tool_named
 from tests.support.evaluators import evaluator
 from tests.support.shop import RIGHT, hand_in
 

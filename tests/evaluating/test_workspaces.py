@@ -15,9 +15,10 @@ from evaluations.models import Submission, Task
 from evaluations.models.workspaces import Draft, Workspace
 from evaluations.patches.parsing import parse_patch
 from evaluations.sample.loading import sample_tasks
-from evaluations.services import drafts, stores, worklists, workspaces
-from evaluations.services.importing import import_records
-from evaluations.services.tools import tool_named
+from evaluations.services.evaluating import drafts, worklists, workspaces
+from evaluations.services.people.tools import tool_named
+from evaluations.services.storage import mirrors
+from evaluations.services.tasks.importing import import_records
 from evaluations.trees.mirror import FOLDER
 from tests.support.evaluators import answer, evaluator, lines_on, objects_in, type_in
 from tests.support.shop import FIX, RIGHT, TEST_PATCH, diff, git
@@ -80,7 +81,7 @@ def write(folder, *paths):
 @pytest.mark.parametrize("task_type", ["agent", "edit", "autocomplete"])
 def test_the_clone_and_the_zip_hold_the_start_tree_and_nothing_more(desk, task_type):
     folder, version = desk.clone(task_type), desk.tasks[task_type].version
-    mirror = stores.open_mirror(version)
+    mirror = mirrors.open_mirror(version)
     start = objects_of(mirror, version.start_tree)
     assert git(folder, "rev-parse", "HEAD^{tree}") == version.start_tree
     assert objects_in(folder) == start | {git(folder, "rev-parse", "HEAD")}
@@ -146,7 +147,7 @@ def test_moving_on_keeps_dependencies_and_nothing_of_the_last_task(desk):
 
     type_in(folder, desk.lines["move-on"])
     version = desk.tasks["edit"].version
-    expected = objects_of(stores.open_mirror(version), version.start_tree)
+    expected = objects_of(mirrors.open_mirror(version), version.start_tree)
     assert objects_in(folder) == expected | {git(folder, "rev-parse", "HEAD")}
     assert git(folder, "status", "--porcelain", "--ignored", "-uall").splitlines() == [
         "?? .venv/lib/x.py",
@@ -167,7 +168,7 @@ def test_no_line_touches_a_repository_that_is_not_a_workspace(desk, shop):
 
 def test_a_push_cannot_name_gold_by_its_id(desk):
     folder, version = desk.clone(), desk.tasks["agent"].version
-    gold = stores.open_mirror(version).entry(version.gold_tree, "shop/prices.py").oid
+    gold = mirrors.open_mirror(version).entry(version.gold_tree, "shop/prices.py").oid
     git(folder, "update-index", "--cacheinfo", f"100644,{gold},shop/prices.py")
     tree = git(folder, "write-tree", "--missing-ok")
     commit = git(folder, "commit-tree", "-p", "HEAD", "-m", "Work", tree)

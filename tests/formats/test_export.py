@@ -8,8 +8,10 @@ from evaluations.formats.reading import read_predictions, read_tasks
 from evaluations.formats.records import ScoreRecord
 from evaluations.models import Benchmark
 from evaluations.sample.loading import SAMPLE_CONFIG, issues
-from evaluations.services import batches, exporting, reported
-from evaluations.services.importing import import_records
+from evaluations.services.boards import reported_scores
+from evaluations.services.grading import batches
+from evaluations.services.tasks import exporting
+from evaluations.services.tasks.importing import import_records
 from tests.support.shop import GOLD, RIGHT, WRONG, diff, hand_in, work_off
 
 pytestmark = pytest.mark.django_db
@@ -153,7 +155,7 @@ def test_a_graded_result_meets_the_score_typed_under_another_spelling(shop_tasks
     if not scores_first:
         import_records("shop", scores)
     for _ in range(2):
-        compared = reported.compare(Benchmark.objects.get())
+        compared = reported_scores.compare(Benchmark.objects.get())
         assert [(c.reported.task.key, c.reported.tool.name, c.graded, c.disagrees) for c in compared] == [
             ("shop-1", "some-ide", 0, True),
             ("shop-9", "some-ide", None, False),

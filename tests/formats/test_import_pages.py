@@ -5,8 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evaluations.models import Asset, Benchmark, Role, Run, Submission, Task
 from evaluations.sample.loading import SAMPLE_CONFIG, issues
-from evaluations.services import exporting
-from evaluations.services.importing import import_records
+from evaluations.services.tasks import exporting
+from evaluations.services.tasks.importing import import_records
 from tests.support.people import member, signed_in
 from tests.support.shop import RIGHT, work_off
 

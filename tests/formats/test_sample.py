@@ -4,8 +4,8 @@ import pytest
 
 from evaluations.models import Benchmark
 from evaluations.sample.loading import SAMPLE_CONFIG, issues
-from evaluations.services import batches
-from evaluations.services.importing import import_records
+from evaluations.services.grading import batches
+from evaluations.services.tasks.importing import import_records
 
 
 @pytest.mark.django_db

@@ -3,7 +3,7 @@
 import pytest
 
 from evaluations.models import Task
-from evaluations.services import validating
+from evaluations.services.grading import validating
 from evaluations.task_types.function import join_completion
 from tests.support.functions import PROMPT, RIGHT, grade_programs, load_problems, problem
 from tests.support.shop import work_off

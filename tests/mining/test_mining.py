@@ -9,8 +9,8 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.recipes.config import parse_config
-from evaluations.services import candidates, mining
-from evaluations.services.importing import import_records
+from evaluations.services.tasks import candidates, mining
+from evaluations.services.tasks.importing import import_records
 from tests.support.shop import work_off
 from tests.support.stand_in import Answer
 

@@ -10,7 +10,7 @@ import pytest
 from evaluations.errors import PlatformError
 from evaluations.limits import MB
 from evaluations.models import Benchmark, Role, Run, Submission, Worker
-from evaluations.services import backlog, queue
+from evaluations.services.queueing import queue, status
 from tests.support.needs import missing
 from tests.support.people import member, signed_in
 from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
@@ -53,7 +53,7 @@ def test_runs_wait_for_an_engine_and_go_on_once_it_answers(
     page, evaluator = submission.run.get_absolute_url(), signed_in(member(task.benchmark, Role.EVALUATOR))
     with Slots() as slots:
         slots.drain("runs")
-        until(lambda: backlog.obstacle_to(Run.objects.all()))
+        until(lambda: status.obstacle_to(Run.objects.all()))
         assert not Run.objects.filter(tries__gt=0).exists()
         assert admin_client.get("/healthz").json() == {"status": "ok", "workers": 1, "held_up": 1}
         assert "No worker can start its sandbox" in admin_client.get("/queue/").text
@@ -87,10 +87,10 @@ def test_without_an_engine_a_worker_still_takes_imports_and_the_sample(db, no_en
     assert list(queue.claimable("runs").filter(among)) == others
 
     Worker.objects.create(name="a", pid=1, slots=1, obstacle=found.obstacle, takes_sample=found.takes_sample)
-    assert backlog.obstacle_to(sample.runs.all()) == ""
-    assert "No Docker engine answers" in backlog.obstacle_to(Run.objects.filter(pk=graded.pk))
+    assert status.obstacle_to(sample.runs.all()) == ""
+    assert "No Docker engine answers" in status.obstacle_to(Run.objects.filter(pk=graded.pk))
     Worker.objects.create(name="b", pid=2, slots=1)
-    assert backlog.obstacle_to(Run.objects.all()) == ""
+    assert status.obstacle_to(Run.objects.all()) == ""
 
 
 def test_a_fault_of_the_host_costs_one_run_one_try(transactional_db, local_sandbox, monkeypatch):
@@ -103,7 +103,7 @@ def test_a_fault_of_the_host_costs_one_run_one_try(transactional_db, local_sandb
     for _ in range(5):
         queue.enqueue(benchmark, "grade")
     with Slots(runs=1) as slots:
-        until(lambda: "GOLDRUN_MIN_FREE_MB" in backlog.obstacle_to(Run.objects.all()))
+        until(lambda: "GOLDRUN_MIN_FREE_MB" in status.obstacle_to(Run.objects.all()))
         Run.objects.update(not_before=None)
         slots.drain("runs")
     assert sorted(Run.objects.values_list("status", "tries")) == [("queued", 0)] * 4 + [("queued", 1)]

@@ -7,9 +7,10 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from evaluations.models import Role, Run, Submission
-from evaluations.services import queue, workspaces
-from evaluations.services.assets import save_bytes
-from evaluations.services.reviewing import flag
+from evaluations.services.evaluating import workspaces
+from evaluations.services.grading.reviewing import flag
+from evaluations.services.queueing import queue
+from evaluations.services.storage.assets import save_bytes
 from tests.support.people import member
 from tests.support.shop import BASE, HIDDEN, RIGHT, WRONG, diff, hand_in
 from webapp.viewers.logs import WINDOW_LINES

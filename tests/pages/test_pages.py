@@ -11,7 +11,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from evaluations.models import Asset, Role, Run, Submission, Tool
-from evaluations.services import assets, queue
+from evaluations.services.queueing import queue
+from evaluations.services.storage import assets
 from tests.support.functions import RIGHT as RIGHT_PROGRAM
 from tests.support.functions import load_problems, problem
 from tests.support.people import member, signed_in

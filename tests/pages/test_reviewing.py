@@ -10,10 +10,12 @@ from django.urls import reverse
 from evaluations.models import Role, Submission
 from evaluations.models.reviews import HistoryEntry
 from evaluations.sample import iterative
-from evaluations.services import chains, gold, leaderboards, reviewing
-from evaluations.services.access import set_public
-from evaluations.services.importing import import_records
-from evaluations.services.tools import tool_named
+from evaluations.services.boards import leaderboards
+from evaluations.services.grading import reviewing
+from evaluations.services.people import chains, visibility
+from evaluations.services.people.roles import set_public
+from evaluations.services.people.tools import tool_named
+from evaluations.services.tasks.importing import import_records
 from tests.support.people import member, signed_in
 from tests.support.shop import RIGHT, WRONG, diff, hand_in, work_off
 
@@ -113,7 +115,7 @@ def test_the_click_warns_of_waiting_tools_and_marks_later_submissions(shop, shop
 
     first.refresh_from_db()
     assert not first.saw_gold
-    assert not gold.may_see_gold(evaluator, shop_tasks["edit"])
+    assert not visibility.may_see_gold(evaluator, shop_tasks["edit"])
     assert hand_in(shop_tasks["edit"], RIGHT, user=evaluator, graded=False).saw_gold
     assert not hand_in(elsewhere, RIGHT, user=evaluator, graded=False).saw_gold
 
@@ -219,7 +221,7 @@ def test_a_chain_shows_no_verdict_until_its_last_task_is_handed_in(db, local_san
 
     def open_ones():
         everything = Submission.objects.order_by("pk")
-        found = list(gold.without_sealed(everything, Role.EVALUATOR))
+        found = list(visibility.without_sealed(everything, Role.EVALUATOR))
         assert found == [each for each in everything if not chains.is_sealed(evaluator, each)]
         return found
 

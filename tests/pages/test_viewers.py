@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from evaluations.formats.records import File
 from evaluations.models import Benchmark, Run, Step
-from evaluations.services.logs import LogWriter
+from evaluations.services.storage.logs import LogWriter
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Findings, Outcome
 from webapp.markdown import render_markdown

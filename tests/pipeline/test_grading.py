@@ -6,7 +6,9 @@ import pytest
 
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Asset, Benchmark, Run, Store, Submission, Task
-from evaluations.services import importing, logs, runs, solutions, standing, validating
+from evaluations.services.grading import counting, run_lifecycle, solutions, validating
+from evaluations.services.storage import logs
+from evaluations.services.tasks import importing
 from tests.support.shop import BASE, FIX, GOLD, HIDDEN, RIGHT, WRONG, diff, hand_in, prices_with, work_off
 from workers.bench import WorkerBench
 
@@ -122,7 +124,7 @@ def test_a_cut_log_leaves_the_verdict_alone(task, monkeypatch):
     assert step.size < 1.01 * 2**20 < step.cut_bytes
 
     monkeypatch.setenv("GOLDRUN_MAX_REPORT_MB", "1")
-    runs.rerun(submission)
+    run_lifecycle.rerun(submission)
     work_off()
     assert "GOLDRUN_MAX_REPORT_MB" in Submission.objects.get().run.reason
 
@@ -140,7 +142,7 @@ def test_results_are_cached_by_content_and_a_rerun_goes_past_the_cache(task):
     other = hand_in(task, WRONG, tool="Tool C")
     assert [each.run.cached_from for each in (first, same_tree, other)] == [None, first.run, None]
     assert same_tree.run.outcome == first.run.outcome
-    again = runs.rerun(same_tree)
+    again = run_lifecycle.rerun(same_tree)
     work_off()
     again.refresh_from_db()
     assert (again.verdict, again.cached_from, same_tree.runs.count()) == ("resolved", None, 2)
@@ -151,7 +153,7 @@ def test_the_first_attempt_counts_and_the_same_bytes_add_nothing(task):
     assert [(each.attempt, each.counted) for each in (first, second)] == [(1, True), (2, False)]
     assert hand_in(task, WRONG) == first
     Submission.objects.filter(pk=first.pk).update(withdrawn=True)
-    standing.recount(task.pk, first.tool_id)
+    counting.recount(task.pk, first.tool_id)
     assert Submission.objects.get(counted=True) == second
 
 

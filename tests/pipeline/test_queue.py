@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from evaluations.formats.records import Prediction
 from evaluations.models import Benchmark, Run, Submission
-from evaluations.services import batches, queue, runs
+from evaluations.services.grading import batches, run_lifecycle
+from evaluations.services.queueing import queue
 from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, until, work_off
 from webapp.logs import JsonFormatter
 from workers.celery import take_runs
@@ -22,7 +23,7 @@ def benchmark(db):
 
 def expire():
     Run.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=5))
-    runs.sweep()
+    run_lifecycle.sweep()
     Run.objects.update(not_before=None)
 
 
@@ -41,12 +42,12 @@ def test_racing_workers_claim_each_run_once(transactional_db, benchmark):
 def test_only_the_current_holder_may_finish(benchmark):
     queue.enqueue(benchmark, "grade")
     first = queue.claim_next("a", "runs")
-    runs.sweep()
+    run_lifecycle.sweep()
     assert queue.claim_next("b", "runs") is None
     expire()
     second = queue.claim_next("b", "runs")
-    assert not runs.finish(first, verdict="unresolved")
-    assert runs.finish(second, verdict="resolved")
+    assert not run_lifecycle.finish(first, verdict="unresolved")
+    assert run_lifecycle.finish(second, verdict="resolved")
     assert Run.objects.get().verdict == "resolved"
 
 
@@ -55,8 +56,8 @@ def test_the_log_follows_a_run_without_naming_hidden_tests(benchmark, caplog):
     run = queue.enqueue(benchmark, "grade")
     first = queue.claim_next("a", "runs")
     expire()
-    runs.finish(first, verdict="resolved")
-    runs.finish(queue.claim_next("b", "runs"), verdict="unresolved", reason="test_secret failed.")
+    run_lifecycle.finish(first, verdict="resolved")
+    run_lifecycle.finish(queue.claim_next("b", "runs"), verdict="unresolved", reason="test_secret failed.")
     events = [json.loads(JsonFormatter().format(record)) for record in caplog.records]
     assert [
         (each["run"], each["worker"], each["tries"], each["status"], each["message"]) for each in events
@@ -69,8 +70,10 @@ def test_the_log_follows_a_run_without_naming_hidden_tests(benchmark, caplog):
 def test_the_log_gives_an_errors_reason_but_not_a_quarantines(benchmark, caplog):
     caplog.set_level("INFO", "evaluations")
     quarantined, broken = (queue.enqueue(benchmark, "grade") for _ in range(2))
-    runs.finish(queue.claim_next("a", "runs"), reason="The task is quarantined. test_secret fails on gold.")
-    runs.fail(queue.claim_next("a", "runs"), "No such image.", retry=False)
+    run_lifecycle.finish(
+        queue.claim_next("a", "runs"), reason="The task is quarantined. test_secret fails on gold."
+    )
+    run_lifecycle.fail(queue.claim_next("a", "runs"), "No such image.", retry=False)
     assert caplog.messages == [f"{quarantined}: finished.", f"{broken}: error. No such image."]
 
 
@@ -79,7 +82,7 @@ def test_a_renewed_lease_is_not_swept(benchmark):
     run = queue.claim_next("a", "runs")
     Run.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=5))
     queue.renew([run.lease])
-    runs.sweep()
+    run_lifecycle.sweep()
     assert Run.objects.get().status == "running"
 
 
@@ -92,7 +95,7 @@ def test_a_run_that_keeps_losing_its_worker_ends_in_an_error(benchmark):
 
 
 def test_a_cancelled_run_is_never_claimed(benchmark):
-    assert runs.cancel(queue.enqueue(benchmark, "grade"))
+    assert run_lifecycle.cancel(queue.enqueue(benchmark, "grade"))
     assert queue.claim_next("a", "runs") is None
 
 
@@ -124,15 +127,15 @@ def test_one_upload_does_not_wait_behind_a_batch(shop_tasks):
 
 def test_cancelling_a_rerun_leaves_the_earlier_verdict(shop_tasks):
     submission = hand_in(shop_tasks["agent"], RIGHT)
-    runs.cancel(runs.rerun(submission))
+    run_lifecycle.cancel(run_lifecycle.rerun(submission))
     assert Submission.objects.get().verdict == "resolved"
 
 
 def test_a_cancelled_validation_leaves_no_submission_waiting(shop_tasks):
     submission = hand_in(shop_tasks["agent"], RIGHT, graded=False)
-    runs.cancel(Run.objects.filter(kind="reference").first())
+    run_lifecycle.cancel(Run.objects.filter(kind="reference").first())
     assert not Run.objects.filter(status__in=Run.OPEN).exists()
-    runs.retry(Run.objects.get(submission=submission))
+    run_lifecycle.retry(Run.objects.get(submission=submission))
     work_off()
     assert Submission.objects.get().verdict == "resolved"
 
@@ -149,7 +152,7 @@ def test_the_worker_grades_whatever_messages_do_and_stops_a_cancelled_run(worker
         task, prices_with("    print('begun', flush=True)\n    while True: pass\n"), graded=False
     ).run
     until(lambda: endless.steps.filter(size__gt=0).exists())
-    runs.cancel(endless)
+    run_lifecycle.cancel(endless)
     until(lambda: not endless.steps.filter(finished_at=None).exists())
     assert Run.objects.get(pk=endless.pk).status == "cancelled"
 

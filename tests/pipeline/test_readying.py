@@ -1,7 +1,7 @@
 import pytest
 from django.conf import settings
 
-from evaluations.services import validating
+from evaluations.services.grading import validating
 from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
 from workers.bench import WorkerBench
 from workers.readying import get_ready

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evaluations.services.importing import import_records
+from evaluations.services.tasks.importing import import_records
 from tests.recipes import projects
 from tests.support.shop import hand_in
 

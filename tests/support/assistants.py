@@ -44,7 +44,7 @@ def script_for(assistant, command, path="", content=""):
 
 
 def finished(launch):
-    from evaluations.services import launches
+    from evaluations.services.assistants import launches
 
     wait_until(lambda: not launches.is_busy(launch))
     launch.refresh_from_db()
@@ -59,7 +59,7 @@ def in_docker(docker_image, monkeypatch):
 
 @pytest.fixture
 def start_launch(model_server):
-    from evaluations.services import launches
+    from evaluations.services.assistants import launches
     from workers.assistants.definition import Definition, find_definition
 
     def start(tasks, assistant="", **settings):

@@ -147,14 +147,14 @@ def write_problem(checkout, name="adder", **changes):
 def load_sample_chain(slug="chain", user=None):
     """The sample benchmark's chain, which needs nothing installed."""
     from evaluations.sample import iterative
-    from evaluations.services.importing import import_records
+    from evaluations.services.tasks.importing import import_records
 
     return import_records(slug, iterative.tasks(), user=user)
 
 
 def grade_all(benchmark, predictions, user=None):
     from evaluations.models import Submission
-    from evaluations.services.batches import submit_batch
+    from evaluations.services.grading.batches import submit_batch
     from tests.support.shop import work_off
 
     submissions = submit_batch(benchmark, predictions, user=user)

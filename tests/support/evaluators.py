@@ -19,7 +19,7 @@ def evaluator(benchmark, name="evaluator", role=2):
 
 def ready(tasks):
     """Validate the tasks for real."""
-    from evaluations.services.validating import request_validation
+    from evaluations.services.grading.validating import request_validation
 
     for task in tasks.values():
         request_validation(task)

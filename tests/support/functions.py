@@ -22,7 +22,7 @@ def write_rows(path, rows):
 
 
 def load_problems(*rows, subset="own", config="", user=None):
-    from evaluations.services.importing import import_records
+    from evaluations.services.tasks.importing import import_records
 
     records = [problem_record(Fields("test", row), subset, recipe={}) for row in rows]
     return import_records("functions", records, config_text=config, user=user)
@@ -31,7 +31,7 @@ def load_problems(*rows, subset="own", config="", user=None):
 def grade_programs(task, *programs, tool="Tool A", user=None):
     """One submission for each program, graded in this order."""
     from evaluations.models import Submission
-    from evaluations.services.batches import submit_batch
+    from evaluations.services.grading.batches import submit_batch
 
     answers = [Prediction("test", task.key, tool, text={"solution": program}) for program in programs]
     submissions = submit_batch(task.benchmark, answers, user=user)

@@ -20,6 +20,6 @@ def signed_in(user, **options):
 
 
 def with_token(user, tool=None, **options):
-    from evaluations.services.accounts import create_token
+    from evaluations.services.people.accounts import create_token
 
     return Client(headers={"Authorization": f"Bearer {create_token(user, tool=tool)}"}, **options)

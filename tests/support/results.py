@@ -41,7 +41,7 @@ def add_tasks(slug, facts, task_type="agent"):
 def add_results(tasks, tool_name, signs, **fields):
     """A counted submission for each of `SIGNS`, and none for "-". A field may be a function of nothing."""
     from evaluations.models import Benchmark, Submission, Tool
-    from evaluations.services.assets import save_bytes
+    from evaluations.services.storage.assets import save_bytes
 
     tool, _ = Tool.objects.get_or_create(name=tool_name)
     patch = save_bytes(b"")

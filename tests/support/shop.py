@@ -94,7 +94,7 @@ class Shop:
 
     def load(self, *records, slug="shop", config="", user=None):
         """Import the records (all three types by default), `config` added to the repository's table."""
-        from evaluations.services.importing import import_records
+        from evaluations.services.tasks.importing import import_records
 
         records = records or [self.record(name) for name in ("agent", "edit", "autocomplete")]
         return import_records(slug, records, config_text=self.config + config, user=user)
@@ -149,7 +149,7 @@ def until(condition, seconds=120):
 
 def work_off():
     """Do every queued run here and now, in this thread, so that it works inside a test's transaction."""
-    from evaluations.services import queue
+    from evaluations.services.queueing import queue
     from workers import bench, jobs
     from workers.claims import Claim
 
@@ -161,8 +161,8 @@ def work_off():
 def hand_in(task, patch, tool="Tool A", graded=True, **details):
     """Submit a patch and, unless told otherwise, grade it."""
     from evaluations.models import Submission
-    from evaluations.services import submitting
-    from evaluations.services.tools import tool_named
+    from evaluations.services.grading import submitting
+    from evaluations.services.people.tools import tool_named
 
     task.refresh_from_db()
     prediction = Prediction("test", task.key, patch=patch, sample=details.pop("sample", None))

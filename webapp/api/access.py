@@ -10,7 +10,7 @@ from ninja.security.base import AuthBase
 
 from evaluations.models import Role, Run, Submission, Task, Tool
 from evaluations.models.accounts import ApiToken
-from evaluations.services.tools import check_tool_name, tool_named
+from evaluations.services.people.tools import check_tool_name, tool_named
 from webapp.access import Request, Rule, bearer_token, check
 
 NO_TOKEN = "Send a valid API token as “Authorization: Bearer TOKEN”. Your account page makes one."

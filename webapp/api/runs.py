@@ -8,7 +8,8 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from evaluations.models import Role, Run
-from evaluations.services import chains, gold, logs
+from evaluations.services.people import chains, visibility
+from evaluations.services.storage import logs
 from webapp.api.access import ApiRequest, Needs
 from webapp.api.paging import Pages
 from webapp.api.submissions import is_hidden
@@ -39,7 +40,9 @@ class RunDetail(RunOut):
     def resolve_reason(run: Run, context: dict[str, Any]) -> str:
         if is_hidden(context, run.submission):
             return chains.SEALED
-        return run.reason if run.submission_id or gold.may_read_run(context["request"].user, run) else ""
+        return (
+            run.reason if run.submission_id or visibility.may_read_run(context["request"].user, run) else ""
+        )
 
 
 class TestOut(Schema):
@@ -49,7 +52,7 @@ class TestOut(Schema):
 
 
 def _readable(request: ApiRequest) -> Run:
-    if not gold.may_read_run(request.user, request.run):
+    if not visibility.may_read_run(request.user, request.run):
         raise PermissionDenied(
             "Logs and test results are for maintainers, and for an evaluator who has handed in the task "
             "and then opened its gold (POST /api/tasks/{task_id}/gold)."

@@ -9,7 +9,8 @@ from evaluations.errors import NotApplied
 from evaluations.formats.records import Prediction
 from evaluations.limits import check_size
 from evaluations.models import Role, Submission
-from evaluations.services import chains, solutions, submitting
+from evaluations.services.grading import solutions, submitting
+from evaluations.services.people import chains
 from evaluations.verdicts import Verdict
 from webapp.api.access import ApiRequest, Needs, tool_for
 from webapp.api.fields import Text

@@ -6,8 +6,8 @@ from ninja import Field, FilterSchema, Query, Router, Schema, Status
 from ninja.pagination import paginate
 
 from evaluations.models import Role, Task
-from evaluations.services import chains, gold
-from evaluations.services.access import visible_benchmarks
+from evaluations.services.people import chains, visibility
+from evaluations.services.people.roles import visible_benchmarks
 from webapp.access import Rule
 from webapp.api.access import ApiRequest, Needs
 from webapp.api.fields import Text
@@ -82,5 +82,5 @@ def get_task(request: ApiRequest, task_id: int) -> Task:
 @router.post("/tasks/{int:task_id}/gold", response={204: None}, auth=Needs(Role.EVALUATOR))
 def open_gold(request: ApiRequest, task_id: int) -> Any:
     """Open this task's logs and test results, after handing it in. Your later work on its issue is marked."""
-    gold.open_gold(request.user, request.task)
+    visibility.open_gold(request.user, request.task)
     return Status(204, None)

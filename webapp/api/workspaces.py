@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 
 from evaluations.models import Role, Tool
 from evaluations.models.workspaces import Workspace
-from evaluations.services import workspaces
+from evaluations.services.evaluating import workspaces
 from evaluations.workspaces.handout import Handout
 from webapp.api.access import ApiRequest, Needs, tool_for
 from webapp.api.fields import Text

@@ -15,9 +15,9 @@ from evaluations.models.releases import Release
 from evaluations.scoring.board import Board
 from evaluations.scoring.filters import Filters
 from evaluations.scoring.sheet import Sheet, Source
-from evaluations.services import leaderboards
-from evaluations.services.pilots import pilot_task_ids
-from evaluations.services.releases import find_release
+from evaluations.services.boards import leaderboards
+from evaluations.services.boards.releases import find_release
+from evaluations.services.evaluating.pilots import pilot_task_ids
 
 LISTS = {
     "repo": "Repository",

@@ -9,7 +9,9 @@ from django.utils import timezone
 from evaluations.formats.records import Prediction
 from evaluations.formats.rows import read_bytes
 from evaluations.models import Run, Submission, Task, Tool
-from evaluations.services import batches, logs, reviewing, workspaces
+from evaluations.services.evaluating import workspaces
+from evaluations.services.grading import batches, reviewing
+from evaluations.services.storage import logs
 from evaluations.workspaces.handout import Handout
 from webapp.command import find_benchmark
 from webapp.evaluator.site import Answer, Row, TaskRef

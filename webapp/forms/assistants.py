@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from evaluations.errors import InputError
 from evaluations.models import Benchmark
 from evaluations.models.assistants import Launch
-from evaluations.services import launches
+from evaluations.services.assistants import launches
 from workers.assistants.definition import Definition, bundled_definitions
 
 OWN = "command"

@@ -11,7 +11,7 @@ from evaluations.errors import InputError
 from evaluations.formats.downloads import HUB_NAME, HUB_PREFIX
 from evaluations.formats.liveswebench_tasks import TASK_TYPES
 from evaluations.models import SAMPLE_SLUG, Benchmark
-from evaluations.services import exporting, recipes
+from evaluations.services.tasks import exporting, recipes
 
 TYPE_CHOICES = [(name, name.capitalize()) for name in TASK_TYPES]
 

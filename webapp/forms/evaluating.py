@@ -5,8 +5,8 @@ from django import forms
 from evaluations.errors import InputError
 from evaluations.limits import check_size
 from evaluations.models import Tool
-from evaluations.services import assets
-from evaluations.services.tools import check_tool_name
+from evaluations.services.people.tools import check_tool_name
+from evaluations.services.storage import assets
 
 
 class ToolForm(forms.ModelForm):

@@ -6,7 +6,7 @@ from django import forms
 
 from evaluations.errors import InputError
 from evaluations.models.mining import Candidate
-from evaluations.services import mining, recipes
+from evaluations.services.tasks import mining, recipes
 from webapp.forms.datasets import TYPE_CHOICES, ConfigForm, LongText
 
 SCHEDULES = {0: "Only when asked", 1: "Every hour", 24: "Every day", 168: "Every week"}

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from evaluations.digests import digest_of
 from evaluations.errors import InputError
 from evaluations.models import Benchmark
-from evaluations.services import recipes
+from evaluations.services.tasks import recipes
 
 PLACEHOLDER = (
     '[repos.NAME]\ninstall = ["pip install -e . pytest"]\ntest = "pytest --junitxml={report} {test_files}"'

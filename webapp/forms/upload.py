@@ -11,9 +11,9 @@ from evaluations.limits import check_size
 from evaluations.models import Task, Tool
 from evaluations.models.fields import storable
 from evaluations.patches.parsing import parse_patch
-from evaluations.services.solutions import current_version, start_tree_for
-from evaluations.services.stores import open_mirror
-from evaluations.services.tools import check_tool_name
+from evaluations.services.grading.solutions import current_version, start_tree_for
+from evaluations.services.people.tools import check_tool_name
+from evaluations.services.storage.mirrors import open_mirror
 from evaluations.text import decode_text
 from evaluations.workspaces.zips import is_zip, read_zip
 from webapp.forms.evaluating import DetailsForm

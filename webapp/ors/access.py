@@ -14,8 +14,8 @@ from evaluations.errors import InputError, LimitError
 from evaluations.models import Benchmark, Role, Task
 from evaluations.models.accounts import ApiToken
 from evaluations.models.assistants import Episode, Session
-from evaluations.services import launches, sessions
-from evaluations.services.access import role_of, visible_benchmarks
+from evaluations.services.assistants import launches, ors_sessions
+from evaluations.services.people.roles import role_of, visible_benchmarks
 from webapp.access import Rule, View, allow, bearer_token
 
 SPLIT = "test"
@@ -73,7 +73,7 @@ class Caller:
             raise Refused(
                 404, "This session has no episode: it was never created, or was deleted or expired."
             )
-        sessions.touch(session)
+        ors_sessions.touch(session)
         return session
 
     def episode(self) -> Episode:
@@ -87,9 +87,9 @@ class Caller:
     def begin(self, session: Session, benchmark: Benchmark) -> Episode:
         self._check_evaluator(benchmark)
         if "id" not in session.wanted:
-            return sessions.begin(session, task_at(benchmark, session.wanted["index"]))
+            return ors_sessions.begin(session, task_at(benchmark, session.wanted["index"]))
         if task := launches.open_tasks(benchmark).filter(pk=session.wanted["id"]).first():
-            return sessions.begin(session, task)
+            return ors_sessions.begin(session, task)
         raise Refused(400, f"{benchmark.slug} has no open task with the id {session.wanted['id']}.")
 
     def whole_number(self, name: str, source: Any = None) -> int:

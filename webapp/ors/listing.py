@@ -7,8 +7,8 @@ from django.http import HttpRequest, JsonResponse
 
 from evaluations.models import Benchmark, Task
 from evaluations.ors_tools import tool_list
-from evaluations.services.access import visible_benchmarks
-from evaluations.services.launches import open_tasks
+from evaluations.services.assistants.launches import open_tasks
+from evaluations.services.people.roles import visible_benchmarks
 from webapp.access import Rule, allow
 from webapp.ors.access import SPLIT, Caller, route, task_at
 

@@ -12,8 +12,9 @@ from pydantic import ValidationError
 from evaluations.models import Run, Submission
 from evaluations.models.assistants import Call, Episode, Session
 from evaluations.ors_tools import SUBMIT, TOOLS, tool_list
-from evaluations.services import chains, sessions
-from evaluations.services.prompts import episode_prompt
+from evaluations.services.assistants import ors_sessions
+from evaluations.services.assistants.prompts import episode_prompt
+from evaluations.services.people import chains
 from evaluations.verdicts import Verdict
 from webapp.ors import events
 from webapp.ors.access import Caller, Refused, route
@@ -46,7 +47,7 @@ def create(caller: Caller) -> dict[str, str]:
         )
         if not new:
             raise Refused(400, "This session has had its episode. Ask /create_session for a new one.")
-        sessions.check_room(caller.token)
+        ors_sessions.check_room(caller.token)
         if name:
             caller.begin(session, caller.benchmark(str(name)))
     return _sid(caller)
@@ -61,7 +62,7 @@ def ping(caller: Caller) -> dict[str, str]:
 @route("POST")
 def delete(caller: Caller) -> dict[str, str]:
     if session := caller.find_session():
-        sessions.close(session)
+        ors_sessions.close(session)
     return _sid(caller)
 
 
@@ -93,7 +94,7 @@ def call(caller: Caller) -> StreamingHttpResponse:
         problems = (f"{'.'.join(map(str, each['loc'])) or 'input'}: {each['msg']}" for each in error.errors())
         return _refuse("input_validation", "; ".join(problems))
     over = not episode.run.is_open and episode.run.verdict != Verdict.ERROR
-    if over or not (added := sessions.add_call(episode, name, dict(checked))):
+    if over or not (added := ors_sessions.add_call(episode, name, dict(checked))):
         return _refuse("episode_finished", "This episode has ended.")
     return _stream(_follow(added))
 
@@ -106,7 +107,7 @@ def _follow(call: Call) -> Iterator[bytes]:
         pause = min(pause * 1.2, SLOWEST_POLL_SECONDS)
         if time.monotonic() - spoke_at > KEEP_ALIVE_SECONDS:
             spoke_at = time.monotonic()
-            sessions.touch(call.episode.session)
+            ors_sessions.touch(call.episode.session)
             yield events.KEEP_ALIVE
     yield from ending
 

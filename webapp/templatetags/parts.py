@@ -12,8 +12,8 @@ from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
 from evaluations.models import Run, Submission, Task
-from evaluations.services import chains
-from evaluations.services.gold import open_reason
+from evaluations.services.people import chains
+from evaluations.services.people.visibility import open_reason
 from evaluations.verdicts import Verdict
 from webapp import navigation
 from webapp.markdown import render_markdown

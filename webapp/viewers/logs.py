@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from evaluations.models import Step
-from evaluations.services.logs import read_log
+from evaluations.services.storage.logs import read_log
 from webapp.viewers.highlighting import to_html
 
 WINDOW_LINES = 400

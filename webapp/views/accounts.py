@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from evaluations.services import accounts
-from evaluations.services.access import visible_tools
+from evaluations.services.people import accounts
+from evaluations.services.people.roles import visible_tools
 from webapp.access import Request, Rule, allow
 from webapp.forms.accounts import TokenForm
 from webapp.middleware.limits import refusal

@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
-from evaluations.services import launches, sessions
+from evaluations.services.assistants import launches, ors_sessions
 from evaluations.verdicts import Verdict
 from webapp.access import Request, allow
 from webapp.forms.assistants import LaunchForm, ResumeForm
@@ -24,7 +24,7 @@ def assistants(request: Request, benchmark: Benchmark) -> HttpResponse:
     form = LaunchForm(request.POST if request.method == "POST" else None, benchmark, request.user)
     if form.is_valid():
         try:
-            sessions.check_workers()
+            ors_sessions.check_workers()
             return redirect(form.launch())
         except InputError as error:
             form.add_error(None, str(error))
@@ -36,7 +36,7 @@ def assistants(request: Request, benchmark: Benchmark) -> HttpResponse:
         "form": form,
         "launches": rows.order_by("-pk"),
         "has_tasks": launches.open_tasks(benchmark).exists(),
-        "no_docker": sessions.workers_problem(),
+        "no_docker": ors_sessions.workers_problem(),
         "address": request.build_absolute_uri("/").rstrip("/"),
     }
     return render(request, "assistants/assistants.html", context)
@@ -79,7 +79,7 @@ def resume(request: Request, benchmark: Benchmark, launch_id: int) -> HttpRespon
     try:
         if not form.is_valid():
             raise InputError("The budget must be a number.")
-        sessions.check_workers()
+        ors_sessions.check_workers()
         launches.resume(launch, form.cleaned_data["budget_usd"])
     except InputError as error:
         messages.error(request, str(error))

@@ -8,8 +8,9 @@ from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import render
 
 from evaluations.models import Role, Submission, Task
-from evaluations.services import chains, stores
-from evaluations.services.solutions import trees_of
+from evaluations.services.grading.solutions import trees_of
+from evaluations.services.people import chains
+from evaluations.services.storage import mirrors
 from evaluations.task_types.checkpoint_scores import count_regressions
 from webapp.access import Request, allow
 from webapp.boards.charts import PALETTE, Chart
@@ -60,7 +61,7 @@ def assets_file(request: Request, task: Task) -> FileResponse:
     """The data files that the assistant may read while it works."""
     if not (task.chain and task.version and task.version.trees.get("assets")):
         raise Http404
-    mirror = stores.open_mirror(task.version)
+    mirror = mirrors.open_mirror(task.version)
     tar = tempfile.TemporaryFile()  # noqa: SIM115  The response closes it.
     mirror.write_tar(mirror.entries(task.version.trees["assets"]), tar)
     tar.seek(0)

@@ -13,7 +13,8 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
-from evaluations.services import exporting, reported, uploads
+from evaluations.services.boards import reported_scores
+from evaluations.services.tasks import browser_imports, exporting
 from webapp.access import Request, Rule, allow
 from webapp.forms.datasets import BenchmarkForm, ExportForm, ImportForm, ImportOptionsForm
 from webapp.middleware.limits import large_upload
@@ -40,15 +41,15 @@ def import_files(request: Request, benchmark: Benchmark) -> HttpResponse:
     if form.is_valid():
         files = [(each.name, each.size, each) for each in form.cleaned_data["files_given"]]
         try:
-            source = uploads.keep_files(files) if files else {"dataset": form.cleaned_data["dataset"]}
+            source = browser_imports.keep_files(files) if files else {"dataset": form.cleaned_data["dataset"]}
         except InputError as error:
             form.add_error("files_given", str(error))
         else:
-            run = uploads.preview(benchmark, request.user, form.payload() | source)
+            run = browser_imports.preview(benchmark, request.user, form.payload() | source)
             return redirect("import_run", benchmark.slug, run.pk)
     context = {
         "form": form,
-        "recent": benchmark.runs.filter(kind=uploads.KIND).order_by("-pk")[:8],
+        "recent": benchmark.runs.filter(kind=browser_imports.KIND).order_by("-pk")[:8],
         "has_scores": benchmark.tasks.filter(reported_scores__isnull=False).exists(),
     }
     return render(request, "datasets/import.html", context, status=400 if form.is_bound else 200)
@@ -58,18 +59,18 @@ def import_files(request: Request, benchmark: Benchmark) -> HttpResponse:
 @never_cache
 def import_run(request: Request, benchmark: Benchmark, run_id: int) -> HttpResponse:
     """Follows a preview or an import. Its files are kept, so the options can be corrected."""
-    run = get_object_or_404(benchmark.runs, pk=run_id, kind=uploads.KIND)
+    run = get_object_or_404(benchmark.runs, pk=run_id, kind=browser_imports.KIND)
     form = ImportOptionsForm(benchmark, request.user, initial=dict(run.payload))
     if "confirm" in request.POST:
         try:
-            run = uploads.confirm(run, request.user)
+            run = browser_imports.confirm(run, request.user)
         except InputError as error:
             messages.error(request, str(error))
         return redirect("import_run", benchmark.slug, run.pk)
     if request.method == "POST":
         form = ImportOptionsForm(benchmark, request.user, request.POST)
         if form.is_valid():
-            again = uploads.preview(benchmark, request.user, run.payload | form.payload())
+            again = browser_imports.preview(benchmark, request.user, run.payload | form.payload())
             return redirect("import_run", benchmark.slug, again.pk)
     context = {"run": run, "form": form}
     return render(request, "datasets/import_run.html", context, status=400 if form.is_bound else 200)
@@ -79,7 +80,7 @@ def import_run(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespo
 @never_cache
 def progress(request: Request, benchmark: Benchmark, run_id: int) -> HttpResponse:
     """The fragment that a page polls. When the run ends, the whole page is loaded again."""
-    run = get_object_or_404(benchmark.runs, pk=run_id, kind__in=[uploads.KIND, "mine"])
+    run = get_object_or_404(benchmark.runs, pk=run_id, kind__in=[browser_imports.KIND, "mine"])
     return (
         render(request, "datasets/progress.html", {"run": run})
         if run.is_open
@@ -89,7 +90,7 @@ def progress(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespons
 
 @allow(Role.VIEWER)
 def reported_scores(request: Request, benchmark: Benchmark) -> HttpResponse:
-    everything = reported.compare(benchmark)
+    everything = reported_scores.compare(benchmark)
     differing = [each for each in everything if each.disagrees]
     show_all = request.GET.get("show") == "all"
     context = {

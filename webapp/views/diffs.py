@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from evaluations.models import Role, Task, Version
-from evaluations.services.stores import open_mirror
+from evaluations.services.storage.mirrors import open_mirror
 from evaluations.trees.mirror import Mirror
 from webapp.access import Request, allow
 from webapp.parameters import whole_number

@@ -19,7 +19,8 @@ from django.views.decorators.http import require_GET, require_POST
 from evaluations.errors import InputError
 from evaluations.limits import MB, check_size
 from evaluations.models.workspaces import Workspace
-from evaluations.services import drafts, stores, workspaces
+from evaluations.services.evaluating import drafts, workspaces
+from evaluations.services.storage import mirrors
 from evaluations.wording import count, some
 from evaluations.workspaces import protocol
 from evaluations.workspaces.handout import folder_name
@@ -113,7 +114,7 @@ def receive_pack(request: HttpRequest, workspace: Workspace) -> HttpResponse:
             checked = drafts.check_draft(workspace, drafts.receive_push(workspace, body, push.commit))
         except InputError as error:
             return HttpResponse(push.report(str(error), accepted=False), content_type)
-    mirror = stores.open_mirror(workspace.version)
+    mirror = mirrors.open_mirror(workspace.version)
     changed = mirror.changes(checked.start_tree, checked.solution_tree or checked.start_tree)
     lines = [
         f"Draft for {workspace.task}: {count(len(changed), 'file')} changed.",

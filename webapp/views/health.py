@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from evaluations.models import Benchmark, Role
-from evaluations.services import health, recipes
+from evaluations.services.tasks import health, recipes
 from evaluations.task_types import TASK_TYPES
 from evaluations.wording import count
 from webapp.access import Request, allow

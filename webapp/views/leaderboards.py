@@ -11,8 +11,8 @@ from evaluations.models import Benchmark, Role
 from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
 from evaluations.scoring.sheet import Source
-from evaluations.services.leaderboards import unscored_note
-from evaluations.services.releases import create_release
+from evaluations.services.boards.leaderboards import unscored_note
+from evaluations.services.boards.releases import create_release
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, allow
 from webapp.boards import charts, tables

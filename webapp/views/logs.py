@@ -8,8 +8,8 @@ from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from evaluations.models import Role, Run, Step
-from evaluations.services import gold
-from evaluations.services.logs import stream_log
+from evaluations.services.people import visibility
+from evaluations.services.storage.logs import stream_log
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
 from webapp.viewers import logs
@@ -95,7 +95,7 @@ def _all_steps(steps: list[Step]) -> Iterator[bytes]:
 
 
 def _check(request: Request, run: Run) -> None:
-    if not gold.may_read_run(request.user, run):
+    if not visibility.may_read_run(request.user, run):
         raise PermissionDenied("These logs are closed to you.")
 
 

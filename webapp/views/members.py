@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
-from evaluations.services import accounts
-from evaluations.services.access import role_of, set_public
+from evaluations.services.people import accounts
+from evaluations.services.people.roles import role_of, set_public
 from webapp.access import Request, Rule, allow
 from webapp.forms.accounts import InvitationForm, NewAccountForm, RoleForm
 from webapp.middleware.limits import refusal

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run
 from evaluations.models.mining import Candidate
-from evaluations.services import candidates, importing, mining
+from evaluations.services.tasks import candidates, importing, mining
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.forms.mining import CandidateForm, MiningForm

@@ -9,7 +9,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from evaluations.models import Run, Worker
-from evaluations.services import backlog, bulk
+from evaluations.services.grading import bulk
+from evaluations.services.queueing import status
 from evaluations.wording import count
 from webapp.access import Request, Rule, allow
 
@@ -21,7 +22,7 @@ PAGE_SIZE = 50
 def healthz(request: HttpRequest) -> HttpResponse:
     """Ready means that the database answers: uploads are kept safe even while no worker does."""
     try:
-        obstacles = list(backlog.answering_workers().values_list("obstacle", flat=True))
+        obstacles = list(status.answering_workers().values_list("obstacle", flat=True))
     except (DatabaseError, InterfaceError):
         return JsonResponse({"status": "the database does not answer"}, status=503)
     return JsonResponse({"status": "ok", "workers": len(obstacles), "held_up": sum(map(bool, obstacles))})
@@ -30,10 +31,10 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @allow(Rule.SIGNED_IN)
 @require_http_methods(["GET", "HEAD", "POST"])
 def queue(request: Request) -> HttpResponse:
-    managed = backlog.managed_runs(request.user)
+    managed = status.managed_runs(request.user)
     tabs = {
         "open": managed.filter(status__in=Run.OPEN).order_by("-lease", "status", "turn", "pk"),
-        "failed": backlog.failed(managed).order_by("-pk"),
+        "failed": status.failed(managed).order_by("-pk"),
     }
     tab = "failed" if request.GET.get("show") == "failed" else "open"
     if request.method == "POST":
@@ -46,14 +47,14 @@ def queue(request: Request) -> HttpResponse:
     )
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     busy = dict(Run.objects.filter(status=Run.Status.RUNNING).values_list("worker").annotate(Count("pk")))
-    answering = set(backlog.answering_workers())
-    workers = Worker.objects.order_by("name") if backlog.sees_workers(request.user) else []
+    answering = set(status.answering_workers())
+    workers = Worker.objects.order_by("name") if status.sees_workers(request.user) else []
     context = {
         "tab": tab,
         "counts": {name: each.count() for name, each in tabs.items()},
-        "obstacle": backlog.obstacle_to(managed),
+        "obstacle": status.obstacle_to(managed),
         "page": page,
-        "rows": backlog.explain(page),
+        "rows": status.explain(page),
         "workers": [(worker, worker in answering, busy.get(worker.name, 0)) for worker in workers],
     }
     return render(request, "queue/queue.html", context)

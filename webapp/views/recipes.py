@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET, require_http_methods
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Task
 from evaluations.recipes.writing import recipe_keys, repo_table
-from evaluations.services import importing, recipes
+from evaluations.services.tasks import importing, recipes
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.forms.recipes import ConfigForm

@@ -14,7 +14,8 @@ from django.views.decorators.http import require_POST
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.reviews import HistoryEntry
-from evaluations.services import gold, reviewing, validating
+from evaluations.services.grading import reviewing, validating
+from evaluations.services.people import visibility
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
 from webapp.access import Request, allow
@@ -24,11 +25,11 @@ PAGE_SIZE = 50
 
 def gate_context(request: Request, task: Task) -> dict[str, Any]:
     """What a page needs to show a task's gold, or the gate before it."""
-    access = gold.gold_access(request.user, task)
+    access = visibility.gold_access(request.user, task)
     return {
-        "show_gold": access == gold.GoldAccess.OPEN,
+        "show_gold": access == visibility.GoldAccess.OPEN,
         "gold_access": access,
-        "tools_waiting": lambda: gold.tools_waiting(task),
+        "tools_waiting": lambda: visibility.tools_waiting(task),
         "evaluator": request.role >= Role.EVALUATOR,
         "maintainer": request.role == Role.MAINTAINER,
     }
@@ -73,7 +74,7 @@ def review_queue(request: Request, benchmark: Benchmark) -> HttpResponse:
 @require_POST
 def open_gold(request: Request, task: Task) -> HttpResponse:
     try:
-        gold.open_gold(request.user, task)
+        visibility.open_gold(request.user, task)
     except InputError as error:
         raise PermissionDenied(str(error)) from error
     return _back(request, f"{task.get_absolute_url()}?tab=gold")

@@ -10,10 +10,11 @@ from django.shortcuts import render
 from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRefresh
 
 from evaluations.models import Role, Run, Submission
-from evaluations.services import chains, gold, reviewing
-from evaluations.services.assets import open_asset
-from evaluations.services.progress import runs_ahead, stall_of
-from evaluations.services.solutions import trees_of
+from evaluations.services.grading import reviewing
+from evaluations.services.grading.solutions import trees_of
+from evaluations.services.people import chains, visibility
+from evaluations.services.queueing.progress import runs_ahead, stall_of
+from evaluations.services.storage.assets import open_asset
 from evaluations.verdicts import Findings, Verdict
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
@@ -103,8 +104,8 @@ def _first_tab(run: Run, may_read: bool) -> str:
 
 
 def _status(request: Request, run: Run) -> Context:
-    submission, task = run.submission, gold.task_of(run)
-    may_read = gold.may_read_run(request.user, run)
+    submission, task = run.submission, visibility.task_of(run)
+    may_read = visibility.may_read_run(request.user, run)
     current = submission is not None and submission.run_id == run.pk
     context: Context = {
         "run": run,
@@ -113,7 +114,7 @@ def _status(request: Request, run: Run) -> Context:
         "version": run.version,
         "current": current,
         "may_read": may_read,
-        "reason": run.reason if may_read else gold.open_reason(run),
+        "reason": run.reason if may_read else visibility.open_reason(run),
         "may_cancel": run.is_open and reviews.may_cancel(request, run),
         **(reviews.gate_context(request, task) if task else {}),
     }

@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation
-from evaluations.services import chains, gold
-from evaluations.services.progress import progress_of, stall_of
+from evaluations.services.people import chains, visibility
+from evaluations.services.queueing.progress import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Verdict
@@ -54,7 +54,7 @@ def _rows(request: Request, tasks: list[Task]) -> list[tuple[Task, str, Any]]:
     """Each task with its state and its tally of verdicts."""
     graded = Submission.objects.filter(task__in=tasks, counted=True).exclude(verdict__in=["", Verdict.ERROR])
     tallies = (
-        gold.without_sealed(graded, request.role)
+        visibility.without_sealed(graded, request.role)
         .values("task")
         .annotate(graded=Count("pk"), resolved=Count("pk", filter=Q(verdict=Verdict.RESOLVED)))
     )
@@ -97,7 +97,7 @@ def task_page(request: Request, task: Task) -> HttpResponse:
         "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],
         **gate_context(request, task),
     }
-    if tab == "gold" and version and gold.may_see_gold(request.user, task):
+    if tab == "gold" and version and visibility.may_see_gold(request.user, task):
         # A repository's tests tree is gold with the test patch. Any other holds the tests alone.
         context["before_tests"] = (
             (version.gold_tree or version.base_tree) if version.base_tree else EMPTY_TREE

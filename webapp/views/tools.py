@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from evaluations.models import Role, Tool
-from evaluations.services import tools
-from evaluations.services.access import role_of, visible_benchmarks, visible_tools
+from evaluations.services.people import tools
+from evaluations.services.people.roles import role_of, visible_benchmarks, visible_tools
 from evaluations.workspaces.ides import IDES
 from webapp.access import Request, Rule, allow
 from webapp.forms.evaluating import ToolForm

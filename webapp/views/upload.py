@@ -11,9 +11,11 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from evaluations.errors import InputError, NotApplied
 from evaluations.models import Role, Submission, Task
-from evaluations.services import chains, queue, submitting
-from evaluations.services.access import visible_tools
-from evaluations.services.tools import tool_named
+from evaluations.services.grading import submitting
+from evaluations.services.people import chains
+from evaluations.services.people.roles import visible_tools
+from evaluations.services.people.tools import tool_named
+from evaluations.services.queueing import queue
 from evaluations.workspaces.zips import is_zip
 from webapp.access import Request, allow
 from webapp.forms.upload import AnswerForm, UploadForm

@@ -10,8 +10,8 @@ from django.views.decorators.http import require_POST
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Task, Tool
 from evaluations.models.workspaces import Pilot, Workspace
-from evaluations.services import pilots, worklists, workspaces
-from evaluations.services.access import visible_tools
+from evaluations.services.evaluating import pilots, worklists, workspaces
+from evaluations.services.people.roles import visible_tools
 from evaluations.task_types import TASK_TYPES
 from evaluations.workspaces.ides import ide_for
 from webapp.access import Request, allow

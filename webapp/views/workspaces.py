@@ -15,8 +15,8 @@ from django.views.decorators.http import require_POST
 from evaluations.errors import InputError
 from evaluations.models import Role, Task
 from evaluations.models.workspaces import Workspace
-from evaluations.services import drafts, worklists, workspaces
-from evaluations.services.access import visible_tools
+from evaluations.services.evaluating import drafts, worklists, workspaces
+from evaluations.services.people.roles import visible_tools
 from evaluations.workspaces import lines
 from evaluations.workspaces.handout import folder_name
 from evaluations.workspaces.ides import EDITORS, ide_for

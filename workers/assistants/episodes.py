@@ -10,8 +10,9 @@ from evaluations.errors import InputError, PlatformError
 from evaluations.limits import whole_number_setting
 from evaluations.models.assistants import Call, Session
 from evaluations.ors_tools import SUBMIT, TOOLS
-from evaluations.services import assets, sessions
-from evaluations.services.prompts import episode_prompt
+from evaluations.services.assistants import ors_sessions
+from evaluations.services.assistants.prompts import episode_prompt
+from evaluations.services.storage import assets
 from workers.assistants.live import Live
 from workers.assistants.metering import Transcript
 from workers.assistants.tools import SandboxSpent, Tools
@@ -71,9 +72,9 @@ def _why_abandoned(live: Live) -> str:
     session = Session.objects.filter(episode=live.episode).first()
     if session is None or session.closed:
         return "The client left without an answer."
-    idle, longest = sessions.idle_seconds(), whole_number_setting("GOLDRUN_EPISODE_MINUTES", 120)
+    idle, longest = ors_sessions.idle_seconds(), whole_number_setting("GOLDRUN_EPISODE_MINUTES", 120)
     if timezone.now() - session.seen_at > timedelta(seconds=idle):
-        sessions.close(session)
+        ors_sessions.close(session)
         return f"The episode expired: the client was silent for {idle} seconds."
     if live.seconds > longest * 60:
         return f"The episode expired: it had no answer after {longest} minutes."

@@ -11,8 +11,8 @@ from evaluations.errors import InputError, PlatformError
 from evaluations.models import Validation
 from evaluations.models.assistants import Episode, Launch
 from evaluations.sandbox import Command
-from evaluations.services import assets
-from evaluations.services.prompts import episode_prompt
+from evaluations.services.assistants.prompts import episode_prompt
+from evaluations.services.storage import assets
 from evaluations.task_types.terminal import DEFAULT_WORK_SECONDS
 from evaluations.verdicts import Cause, Judgement, Verdict
 from workers.assistants import toolkit

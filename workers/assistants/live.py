@@ -13,9 +13,11 @@ from evaluations.errors import InputError, LimitError, PlatformError
 from evaluations.models import Benchmark, Validation
 from evaluations.models.assistants import Episode
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
-from evaluations.services import episodes, solutions, stores, validating
-from evaluations.services.prompts import FUNCTION_FOLDER, STATIC_FOLDER
-from evaluations.services.sessions import NEEDS_DOCKER
+from evaluations.services.assistants import episodes
+from evaluations.services.assistants.ors_sessions import NEEDS_DOCKER
+from evaluations.services.assistants.prompts import FUNCTION_FOLDER, STATIC_FOLDER
+from evaluations.services.grading import solutions, validating
+from evaluations.services.storage import mirrors
 from evaluations.task_types.terminal import TERMINAL, place_tree
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.trees.paths import encode_path
@@ -60,7 +62,7 @@ class Live:
         self.content = self.version.content
         self.episode = Episode.objects.select_related("launch", "tool", "parent").get(run=claim.run)
         self.episode.run = claim.run
-        self.bench = WorkerBench(claim, stores.open_mirror(self.version))
+        self.bench = WorkerBench(claim, mirrors.open_mirror(self.version))
         self.start_tree = solutions.start_tree_after(self.version, self.episode.parent)
         self.in_place = self.version.task.task_type == TERMINAL.name
         self.user = self.content.data.get("work_user", "") if self.in_place else ""

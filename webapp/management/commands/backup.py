@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.services.backups import back_up
+from evaluations.services.storage.backups import back_up
 from webapp.command import GoldrunCommand, add_flag
 
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from evaluations.scoring.comparison import compare, find_tool
 from evaluations.scoring.export import comparison_record
-from evaluations.services.leaderboards import choose_type, sheet_of
-from evaluations.services.releases import find_release
+from evaluations.services.boards.leaderboards import choose_type, sheet_of
+from evaluations.services.boards.releases import find_release
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 
 

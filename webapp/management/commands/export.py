@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.services import exporting
+from evaluations.services.tasks import exporting
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 
 FILE_SUFFIXES = (".zip", ".json", ".jsonl")

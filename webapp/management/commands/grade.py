@@ -9,7 +9,8 @@ from evaluations.errors import InputError, PlatformError
 from evaluations.formats.reading import read_predictions
 from evaluations.formats.records import ReadOptions
 from evaluations.models import Run, Submission
-from evaluations.services import batches, logs
+from evaluations.services.grading import batches
+from evaluations.services.storage import logs
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, find_benchmark

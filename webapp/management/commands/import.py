@@ -8,7 +8,7 @@ from evaluations.formats.reading import read_tasks
 from evaluations.formats.records import ReadOptions
 from evaluations.models import Benchmark
 from evaluations.recipes.drafting import draft_config
-from evaluations.services.importing import import_records
+from evaluations.services.tasks.importing import import_records
 from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, benchmark_slug, read_config
 from webapp.first_use import administrator

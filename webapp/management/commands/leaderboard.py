@@ -3,8 +3,8 @@ from typing import Any
 
 from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
-from evaluations.services.leaderboards import board_of, choose_type, unscored_note
-from evaluations.services.releases import find_release
+from evaluations.services.boards.leaderboards import board_of, choose_type, unscored_note
+from evaluations.services.boards.releases import find_release
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 
 

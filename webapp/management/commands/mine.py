@@ -6,7 +6,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark
 from evaluations.models.mining import Candidate
 from evaluations.recipes.config import Config, parse_config
-from evaluations.services import candidates, importing, mining
+from evaluations.services.tasks import candidates, importing, mining
 from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, benchmark_slug, read_config
 from webapp.first_use import administrator

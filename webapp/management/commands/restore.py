@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Worker
-from evaluations.services.backups import restore
-from evaluations.services.queue import lease_seconds
+from evaluations.services.queueing.queue import lease_seconds
+from evaluations.services.storage.backups import restore
 from webapp.command import GoldrunCommand, add_flag
 
 

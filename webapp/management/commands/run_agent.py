@@ -13,7 +13,7 @@ from django.db import transaction
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Run
 from evaluations.models.assistants import Launch
-from evaluations.services import launches
+from evaluations.services.assistants import launches
 from evaluations.verdicts import Verdict
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 from webapp.results import result_fields

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.db import connections
 
 from evaluations.errors import InputError
-from evaluations.services.accounts import sign_in_path
-from evaluations.services.sample import load_sample
+from evaluations.services.people.accounts import sign_in_path
+from evaluations.services.tasks.sample import load_sample
 from webapp.command import GoldrunCommand, add_flag
 from webapp.first_use import administrator
 from workers.sandboxes import choose_backend

@@ -4,8 +4,8 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from evaluations.errors import InputError
-from evaluations.services.accounts import create_token
-from evaluations.services.tools import tool_named
+from evaluations.services.people.accounts import create_token
+from evaluations.services.people.tools import tool_named
 from webapp.command import GoldrunCommand, add_flag
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Task, Validation
-from evaluations.services.validating import request_validation
+from evaluations.services.grading.validating import request_validation
 from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 from workers.waiting import OwnRuns, check_sandbox

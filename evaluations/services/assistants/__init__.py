@@ -1,0 +1,1 @@
+"""Unattended work on tasks: launches, episodes and ORS sessions."""

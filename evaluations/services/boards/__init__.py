@@ -1,0 +1,1 @@
+"""Leaderboards, the result tables under them, releases and reported scores."""

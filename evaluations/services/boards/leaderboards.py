@@ -1,0 +1,89 @@
+"""Leaderboards, remembered in each process until the benchmark's revision rises."""
+
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from evaluations.errors import InputError
+from evaluations.models import Benchmark, Task, Tool
+from evaluations.models.releases import Release
+from evaluations.scoring.board import Board, make_board
+from evaluations.scoring.filters import NO_FILTERS, Filters, narrow
+from evaluations.scoring.sheet import Sheet, ToolFacts
+from evaluations.services.boards.releases import frozen_sheet
+from evaluations.services.boards.result_tables import IS_SCORED, layout_of, load_sheet
+from evaluations.task_types import TASK_TYPES
+from evaluations.wording import count
+
+T = TypeVar("T")
+
+
+class _Memory:
+    """Keeps the newest version of each of the values that were last asked for."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.kept: OrderedDict[Hashable, tuple[Any, Any]] = OrderedDict()
+        self.lock = threading.Lock()
+
+    def get(self, key: Hashable, version: Any, make: Callable[[], T]) -> T:
+        # Held while making, so that many readers of one stale board compute it once.
+        with self.lock:
+            if key not in self.kept or self.kept[key][0] != version:
+                self.kept[key] = version, make()
+            self.kept.move_to_end(key)
+            if len(self.kept) > self.size:
+                self.kept.popitem(last=False)
+            return self.kept[key][1]
+
+
+_sheets = _Memory(size=8)
+_boards = _Memory(size=12)
+
+
+def scored_types(benchmark: Benchmark, release: Release | None = None) -> list[str]:
+    """The task types that have a leaderboard."""
+    rows = release.sheets if release else benchmark.tasks.filter(IS_SCORED)
+    found = set(rows.order_by().values_list("task_type", flat=True).distinct())
+    return [name for name in TASK_TYPES if name in found]
+
+
+def unscored_note(benchmark: Benchmark, task_type: str) -> str:
+    """A sentence on the tasks that no score counts, or ""."""
+    tasks = benchmark.tasks.filter(task_type=task_type).exclude(IS_SCORED)
+    states = Counter(tasks.values_list("state", flat=True))
+    words = {Task.State.PENDING: "not validated yet", Task.State.QUARANTINED: "quarantined"}
+    parts = [f"{count(states[state], 'task')} {said}" for state, said in words.items() if states[state]]
+    return f"Not scored: {' and '.join(parts)}." if parts else ""
+
+
+def choose_type(benchmark: Benchmark, task_type: str | None) -> str:
+    """The named task type, or else the benchmark's only one, or else `agent`."""
+    found = set(benchmark.tasks.order_by().values_list("task_type", flat=True).distinct())
+    chosen = task_type or (next(iter(found)) if len(found) == 1 else "agent")
+    if chosen not in TASK_TYPES or (not task_type and found and chosen not in found):
+        choices = ", ".join(name for name in TASK_TYPES if name in found or not found)
+        problem = f"There is no task type {task_type!r}." if task_type else "Say which with --task_type."
+        raise InputError(f"{problem} The task types of {benchmark.slug} are: {choices}.")
+    return chosen
+
+
+def sheet_of(benchmark: Benchmark, task_type: str, release: Release | None = None) -> Sheet:
+    """All of the type's results, as of now or as the release froze them."""
+    key = benchmark.pk, benchmark.created_at, task_type, release
+    if release:
+        return _sheets.get(key, release.created_at, lambda: frozen_sheet(release, task_type))
+    revision = Benchmark.objects.values_list("revision", flat=True).get(pk=benchmark.pk)
+    # Tools belong to no one benchmark, so editing one raises no revision.
+    tools = list(Tool.objects.values_list(*(field.name for field in fields(ToolFacts))))
+    return _sheets.get(key, (revision, tools), lambda: load_sheet(benchmark, task_type))
+
+
+def board_of(
+    benchmark: Benchmark, task_type: str, filters: Filters = NO_FILTERS, release: Release | None = None
+) -> Board:
+    sheet = sheet_of(benchmark, task_type, release)
+    key = benchmark.pk, task_type, release, filters
+    return _boards.get(key, sheet, lambda: make_board(narrow(sheet, filters), layout_of(task_type)))

@@ -1,0 +1,1 @@
+"""A person's work on tasks: workspaces, drafts, worklists and pilots."""

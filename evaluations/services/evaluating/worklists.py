@@ -1,0 +1,140 @@
+"""An evaluator's queue: where a tool stands on one task type, and which task comes next."""
+
+from dataclasses import dataclass, field
+
+from django.contrib.auth.models import User
+
+from evaluations.models import Benchmark, Submission, Task, Tool
+from evaluations.models.workspaces import Workspace
+from evaluations.services.evaluating import pilots, workspaces
+from evaluations.services.people import chains
+
+# Their start trees hold most of gold, so whoever has seen one knows the agent task's answer.
+REVEALING_TYPES = ("edit", "autocomplete")
+
+
+@dataclass
+class Worklist:
+    """Every ready task in scope is in exactly one of these lists."""
+
+    done: list[Task] = field(default_factory=list)
+    mine: list[Workspace] = field(default_factory=list)
+    others: list[Workspace] = field(default_factory=list)
+    skipped: list[Task] = field(default_factory=list)
+    after_agent: list[Task] = field(default_factory=list)  # Their issue's agent task is still to do.
+    after_chain: list[Task] = field(default_factory=list)
+    free: list[Task] = field(default_factory=list)
+    total: int = 0
+    in_pilot: bool = False
+
+
+def worklist(
+    benchmark: Benchmark, task_type: str, tool: Tool, user: User, *, whole: bool = False
+) -> Worklist:
+    """The type's pilot if it has one, unless `whole` asks for every task."""
+    pilot = None if whole else pilots.pilot_task_ids(benchmark, task_type)
+    tasks = list(benchmark.tasks.filter(task_type=task_type, state=Task.State.READY))
+    done = _answered(benchmark, tool)
+    here = {"task__benchmark": benchmark, "task__task_type": task_type, "tool": tool}
+    holds = workspaces.held().filter(**here) | workspaces.unfinished().filter(**here, user=user)
+    held = {each.task_id: each for each in holds.select_related("task", "user")}
+    skipped = _skipped(benchmark, tool, user)
+    agent_first = (
+        _agent_keys_left(benchmark, done | skipped, pilot is not None)
+        if task_type in REVEALING_TYPES
+        else set()
+    )
+
+    found = Worklist(in_pilot=pilot is not None)
+    stalled: set[str] = set()
+    for task in _in_order(tasks):
+        if pilot is not None and task.pk not in pilot:
+            continue
+        found.total += 1
+        if task.pk in done:
+            found.done.append(task)
+            continue
+        if hold := held.get(task.pk):
+            (found.mine if hold.user_id == user.pk else found.others).append(hold)
+        elif task.chain in stalled or chains.locked_behind(user, task):
+            found.after_chain.append(task)
+        elif task.pk in skipped:
+            found.skipped.append(task)
+        else:
+            (found.after_agent if task.key in agent_first else found.free).append(task)
+        if task.chain:
+            stalled.add(task.chain)
+    return found
+
+
+def take_next(
+    benchmark: Benchmark, task_type: str, tool: Tool, user: User, *, whole: bool = False, early: bool = False
+) -> Workspace | None:
+    """Resume this person's open task, or take the next. `early` does not wait for agent tasks."""
+    queue = worklist(benchmark, task_type, tool, user, whole=whole)
+    for task in [*(each.task for each in queue.mine), *queue.free, *(queue.after_agent if early else [])]:
+        try:
+            return workspaces.take(task, tool, user, unless_answered=True)
+        except workspaces.Taken:
+            continue
+    return None
+
+
+def take_after(last: Workspace) -> Workspace | None:
+    """Go on as this person was going: past the pilot, or ahead of agent tasks, if the last task was."""
+    task = last.task
+    pilot = pilots.pilot_task_ids(task.benchmark, task.task_type)
+    whole = pilot is not None and task.pk not in pilot
+    early = agent_task_left(last) is not None
+    return take_next(task.benchmark, task.task_type, last.tool, last.user, whole=whole, early=early)
+
+
+def agent_task_left(workspace: Workspace) -> Task | None:
+    """The agent task that this workspace gives away, if its tool has yet to do it."""
+    task = workspace.task
+    if task.task_type not in REVEALING_TYPES:
+        return None
+    agent = Task.objects.filter(
+        benchmark=task.benchmark_id, key=task.key, task_type="agent", state=Task.State.READY
+    )
+    return agent.exclude(pk__in=_answered(task.benchmark, workspace.tool)).first()
+
+
+def has_seen_most_of_gold(workspace: Workspace) -> bool:
+    """Whether this is an agent task whose evaluator has had the same issue's edit or autocomplete task."""
+    task = workspace.task
+    siblings = {
+        "task__benchmark": task.benchmark_id,
+        "task__key": task.key,
+        "task__task_type__in": REVEALING_TYPES,
+    }
+    return task.task_type == "agent" and Workspace.objects.filter(user=workspace.user, **siblings).exists()
+
+
+def _answered(benchmark: Benchmark, tool: Tool) -> set[int]:
+    standing = Submission.objects.filter(
+        task__benchmark=benchmark, tool=tool, withdrawn=False, outdated=False
+    )
+    return set(standing.values_list("task_id", flat=True))
+
+
+def _skipped(benchmark: Benchmark, tool: Tool, user: User) -> set[int]:
+    rows = Workspace.objects.filter(
+        task__benchmark=benchmark, tool=tool, user=user, state=Workspace.State.SKIPPED
+    )
+    return set(rows.values_list("task_id", flat=True))
+
+
+def _agent_keys_left(benchmark: Benchmark, dealt_with: set[int], in_pilot: bool) -> set[str]:
+    pilot = pilots.pilot_task_ids(benchmark, "agent") if in_pilot else None
+    agents = benchmark.tasks.filter(task_type="agent", state__in=[Task.State.READY, Task.State.PENDING])
+    rows = agents.values_list("pk", "key")
+    return {key for pk, key in rows if pk not in dealt_with and (pilot is None or pk in pilot)}
+
+
+def _in_order(tasks: list[Task]) -> list[Task]:
+    """As imported, with each chain's tasks together and by position."""
+    first: dict[str, int] = {}
+    for task in tasks:
+        first.setdefault(task.chain, task.pk)
+    return sorted(tasks, key=lambda task: (first[task.chain] if task.chain else task.pk, task.position))

@@ -1,0 +1,155 @@
+"""Handing a task to one person, and the clone URL that goes with it."""
+
+import secrets
+import shlex
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from evaluations.errors import InputError
+from evaluations.limits import whole_number_setting
+from evaluations.models import Role, Submission, Task, Tool, Version
+from evaluations.models.workspaces import Draft, Workspace
+from evaluations.services.grading import counting, solutions
+from evaluations.services.people import chains
+from evaluations.services.people.roles import role_of
+from evaluations.services.storage import mirrors
+from evaluations.workspaces.handout import Handout, hand_out
+
+State = Workspace.State
+STALE = "This task has changed since its workspace was made. Start it again."
+
+
+class Taken(InputError):
+    """Someone else has this task for this tool."""
+
+
+def lifetime() -> timedelta:
+    return timedelta(days=whole_number_setting("GOLDRUN_WORKSPACE_DAYS", 7))
+
+
+def unfinished() -> QuerySet[Workspace]:
+    """Open workspaces, less those whose task was handed in some other way, such as by `goldrun test`."""
+    since = Submission.objects.filter(
+        task=OuterRef("task"),
+        tool=OuterRef("tool"),
+        user=OuterRef("user"),
+        created_at__gt=OuterRef("created_at"),
+    )
+    return Workspace.objects.filter(~Exists(since), state=State.OPEN)
+
+
+def held() -> QuerySet[Workspace]:
+    return unfinished().filter(expires_at__gt=timezone.now())
+
+
+def check_open_to(user: User, task: Task) -> None:
+    if task.state == Task.State.QUARANTINED:
+        raise InputError(f"{task} is quarantined, so no answer to it would count.")
+    if earlier := chains.locked_behind(user, task):
+        raise InputError(f"Hand in {earlier.key} first.")
+
+
+@transaction.atomic
+def take(task: Task, tool: Tool, user: User, *, unless_answered: bool = False) -> Workspace:
+    """This person's open workspace on the task, made, renewed or started again as need be."""
+    task = counting.lock_task(task.pk)
+    check_open_to(user, task)
+    version, start_tree = solutions.current_version(task), solutions.start_tree_for(task, tool)
+    if other := held().filter(task=task, tool=tool).exclude(user=user).first():
+        raise Taken(f"{other.user.get_username()} is working on {task} with {tool}.")
+    if unless_answered and task.submissions.filter(tool=tool, withdrawn=False, outdated=False).exists():
+        raise Taken(f"{task} has just been handed in for {tool}.")
+    mine = unfinished().filter(task=task, tool=tool, user=user).first()
+    if mine is None or is_stale(mine):
+        for old in task.workspaces.filter(tool=tool, state=State.OPEN):
+            close(old, State.RELEASED)
+        task.workspaces.filter(tool=tool, user=user, state=State.SKIPPED).update(state=State.RELEASED)
+        mine = Workspace(task=task, tool=tool, user=user, start_tree=start_tree)
+    if not mine.pk or is_expired(mine):
+        mine.salt = secrets.token_hex(16)
+    mine.version, mine.expires_at = version, timezone.now() + lifetime()
+    mine.save()
+    return mine
+
+
+def is_expired(workspace: Workspace) -> bool:
+    return workspace.expires_at <= timezone.now()
+
+
+def is_stale(workspace: Workspace) -> bool:
+    """Whether the task now has another prompt or start tree than this workspace was made from."""
+    task = workspace.task
+    try:
+        version = solutions.current_version(task)
+        start_tree = solutions.start_tree_for(task, workspace.tool)
+    except InputError:
+        return True
+    return (version.question_digest, start_tree) != (workspace.version.question_digest, workspace.start_tree)
+
+
+def close(workspace: Workspace, state: Workspace.State) -> None:
+    """End the hold and the clone URL. Any draft goes too."""
+    if Workspace.objects.filter(pk=workspace.pk, state=State.OPEN).update(state=state):
+        Draft.objects.filter(workspace=workspace).delete()
+        workspace.state = state
+
+
+def revoke_url(workspace: Workspace) -> None:
+    """Give the workspace a new clone URL. The old one stops at once."""
+    workspace.salt = secrets.token_hex(16)
+    workspace.save(update_fields=["salt"])
+
+
+def secret_of(workspace: Workspace) -> str:
+    """Signed, not stored, so that the page can show it again and a copy of the database gives nothing."""
+    signature = salted_hmac("workspace", f"{workspace.pk}:{workspace.salt}", algorithm="sha256")
+    return f"{workspace.pk}-{signature.hexdigest()[:32]}"
+
+
+def find_by_secret(secret: str) -> Workspace | None:
+    number = secret.partition("-")[0]
+    if not (number.isascii() and number.isdecimal() and len(number) < 16):
+        return None
+    workspace = held().select_related("task__benchmark", "version", "tool", "user").filter(pk=number).first()
+    if workspace is None or not constant_time_compare(secret, secret_of(workspace)):
+        return None
+    role = role_of(workspace.user, workspace.task.benchmark) if workspace.user.is_active else None
+    return workspace if role and role >= Role.EVALUATOR else None
+
+
+def handout_of(workspace: Workspace) -> Handout:
+    return _handout(workspace.version, workspace.start_tree)
+
+
+def handout_for(task: Task, tool: Tool | None) -> Handout:
+    """What a workspace would hold, without taking the task."""
+    return _handout(solutions.current_version(task), solutions.start_tree_for(task, tool))
+
+
+def _handout(version: Version, start_tree: str) -> Handout:
+    return hand_out(mirrors.open_mirror(version), start_tree, version.content.recipe.ide_ignore)
+
+
+def install_commands(version: Version) -> list[str]:
+    recipe = version.content.recipe
+    moves = [f"cd {shlex.quote(recipe.workdir)}"] if recipe.install and recipe.workdir != "." else []
+    return [*moves, *recipe.install]
+
+
+def describe_start(task: Task, handout: Handout) -> dict[str, Any]:
+    """All that `goldrun prepare` needs beside the commit itself. None of it is hidden from an evaluator."""
+    version = solutions.current_version(task)
+    return {
+        "commit": handout.commit,
+        "prompt": version.prompt,
+        "file": version.data.get("file", "") if task.task_type == "edit" else "",
+        "gaps": version.data.get("gaps", []),
+        "install": install_commands(version),
+        "ide_files": handout.added_paths,
+    }

@@ -1,0 +1,1 @@
+"""From a patch to its verdict, and from verdicts to what counts."""

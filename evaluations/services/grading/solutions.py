@@ -1,0 +1,129 @@
+"""From what a tool handed in to its solution tree."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from evaluations.errors import InputError, LimitError, NotApplied
+from evaluations.models import Submission, Task, Tool, Version
+from evaluations.patches.applying import apply_patch, was_made_for
+from evaluations.services.storage import assets, mirrors
+from evaluations.trees.mirror import Mirror
+from evaluations.verdicts import Judgement, Verdict
+from evaluations.wording import some
+
+UPSTREAM_BASE_NOTE = "Applied to LiveSWEBench's own base, which the patch was written against."
+LENIENT_NOTE = 'Applied only because this benchmark has apply = "lenient".'
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A patch and what applying it gave. With a `refusal` it did not apply, and has no solution tree."""
+
+    patch: bytes
+    start_tree: str
+    solution_tree: str = ""
+    repairs: list[str] = field(default_factory=list)
+    ignored_paths: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    refusal: InputError | None = None
+
+    @property
+    def judgement(self) -> Judgement | None:
+        """The verdict, where there is nothing to run."""
+        if self.refusal:
+            return Judgement(Verdict.NOT_APPLIED, str(self.refusal))
+        if self.solution_tree != self.start_tree:
+            return None
+        if self.ignored_paths:
+            return Judgement(
+                Verdict.EMPTY, f"The patch changes only protected files: {some(self.ignored_paths)}."
+            )
+        return Judgement(Verdict.EMPTY, "The patch changes nothing.")
+
+    def submission_fields(self) -> dict[str, Any]:
+        names = ("start_tree", "solution_tree", "repairs", "ignored_paths", "flags")
+        return {name: getattr(self, name) for name in names}
+
+
+def apply_to(
+    version: Version,
+    mirror: Mirror,
+    start_tree: str,
+    patch: bytes,
+    *,
+    lenient: bool,
+    against_base: bool = False,
+) -> Checked:
+    """Try the start tree and the type's upstream base, exactly first. A refusal is returned, not raised."""
+    task_type, content = version.task.type, version.content
+    protected = task_type.is_protected(mirror, content)
+    upstream = task_type.upstream_base(mirror, content) or start_tree
+    against_base = against_base and not was_made_for(mirror, start_tree, patch)
+    trees = list(dict.fromkeys([upstream, start_tree] if against_base else [start_tree, upstream]))
+    refusal: InputError | None = None
+    for loosely in (False, True) if lenient else (False,):
+        for tree in trees:
+            try:
+                applied = apply_patch(mirror, tree, patch, protected=protected, lenient=loosely)
+            except (NotApplied, LimitError) as error:
+                refusal = refusal or error
+                continue
+            if applied.tree == tree:
+                return Checked(patch, start_tree, start_tree, applied.repairs, applied.ignored_paths)
+            repairs = [*applied.repairs, *([UPSTREAM_BASE_NOTE] if tree != start_tree else [])]
+            if applied.lenient and not any("lenient" in repair for repair in repairs):
+                repairs.append(LENIENT_NOTE)
+            flags = task_type.flags(mirror, content, applied.tree)
+            return Checked(patch, start_tree, applied.tree, repairs, applied.ignored_paths, flags)
+    return Checked(patch, start_tree, refusal=refusal)
+
+
+def reapply(submission: Submission, version: Version, mirror: Mirror, *, lenient: bool) -> Checked:
+    patch = assets.read_bytes(submission.patch)
+    return apply_to(
+        version, mirror, submission.start_tree, patch, lenient=lenient, against_base=submission.against_base
+    )
+
+
+def trees_of(submission: Submission) -> tuple[Mirror, str, str]:
+    """A mirror with the submission's start tree and solution tree, which is "" if the patch did not apply."""
+    version = (submission.run.version if submission.run else None) or submission.version
+    mirror = mirrors.open_mirror(version)
+    solution = submission.solution_tree
+    if solution and not mirror.has(solution):
+        solution = reapply(submission, version, mirror, lenient=True).solution_tree
+    return mirror, submission.start_tree, solution
+
+
+def previous_in_chain(task: Task) -> Task | None:
+    if not task.chain:
+        return None
+    chain = Task.objects.filter(benchmark_id=task.benchmark_id, task_type=task.task_type, chain=task.chain)
+    return chain.filter(position__lt=task.position).order_by("position").last()
+
+
+def parent_for(task: Task, tool: Tool | None, sample: int | None = None) -> Submission | None:
+    """The tool's latest submission on the chain's task before this one. None at a chain's start."""
+    if not (previous := previous_in_chain(task)):
+        return None
+    earlier = previous.submissions.filter(tool=tool, withdrawn=False, outdated=False).order_by("pk")
+    parent = (earlier.filter(sample=sample).last() if sample is not None else None) or earlier.last()
+    if parent is None:
+        raise InputError(f"{task.key} builds on {previous.key}. Hand that in first, for the same tool.")
+    return parent
+
+
+def start_tree_after(version: Version, parent: Submission | None) -> str:
+    return (parent.solution_tree or parent.start_tree) if parent else version.start_tree
+
+
+def start_tree_for(task: Task, tool: Tool | None) -> str:
+    """The tree that this tool starts from. It is in the mirror of the task's version."""
+    return start_tree_after(current_version(task), parent_for(task, tool))
+
+
+def current_version(task: Task) -> Version:
+    if task.version is None:
+        raise InputError(f"{task} is known only from reported scores. Import the task itself first.")
+    task.version.task = task
+    return task.version

@@ -1,0 +1,162 @@
+"""Takes in one answer and sets it on its way to a verdict."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from evaluations.digests import digest_of
+from evaluations.errors import InputError, LimitError, NotApplied
+from evaluations.formats.records import Prediction
+from evaluations.models import Run, Submission, Task, Tool
+from evaluations.services.boards import reported_scores
+from evaluations.services.grading import counting, run_lifecycle, solutions, validating
+from evaluations.services.grading.solutions import Checked
+from evaluations.services.people import visibility
+from evaluations.services.queueing import queue
+from evaluations.services.storage import assets, mirrors
+from evaluations.verdicts import Verdict
+
+
+def check(task: Task, prediction: Prediction, tool: Tool | None = None) -> Checked:
+    """Apply an answer and store nothing. Raises `NotApplied` or `LimitError` if it cannot be graded."""
+    checked = try_answer(task, prediction, solutions.parent_for(task, tool, prediction.sample))
+    if checked.refusal:
+        raise checked.refusal
+    return checked
+
+
+def try_answer(task: Task, prediction: Prediction, parent: Submission | None) -> Checked:
+    version = solutions.current_version(task)
+    mirror = mirrors.open_mirror(version)
+    start_tree = solutions.start_tree_after(version, parent)
+    patch, files = prediction.patch or b"", prediction.files
+    try:
+        if prediction.text is not None:
+            patch = "\n".join(prediction.text.values()).encode(errors="replace")
+            files = task.type.files_from_text(version.content, prediction.text)
+        if files is not None:
+            patch = mirror.diff(start_tree, mirror.make_tree(files))
+    except (NotApplied, LimitError) as refusal:
+        return Checked(patch, start_tree, refusal=refusal)
+    lenient = task.benchmark.lenient
+    return solutions.apply_to(
+        version, mirror, start_tree, patch, lenient=lenient, against_base=prediction.against_base
+    )
+
+
+def submit(
+    task: Task,
+    tool: Tool,
+    prediction: Prediction,
+    *,
+    user: User | None = None,
+    parent: Submission | None = None,
+    graded_by: Run | None = None,
+    **details: Any,
+) -> Submission:
+    """Store an answer and queue its run. One that does not apply is stored too, as `not_applied`.
+
+    `details` are the submission's own fields, such as `source`, `declared_attempts`, `cost_usd` and `notes`.
+    `graded_by` is a run that judges the answer where the work was done; then nothing is queued.
+    """
+    parent = parent or solutions.parent_for(task, tool, prediction.sample)
+    checked = try_answer(task, prediction, parent)
+    if isinstance(checked.refusal, LimitError):
+        raise checked.refusal
+    return store(task, tool, prediction, checked, user=user, parent=parent, graded_by=graded_by, **details)
+
+
+@transaction.atomic
+def store(
+    task: Task,
+    tool: Tool,
+    prediction: Prediction,
+    checked: Checked,
+    *,
+    user: User | None,
+    parent: Submission | None,
+    graded_by: Run | None = None,
+    turn: int | None = None,
+    keep: bool = False,
+    **details: Any,
+) -> Submission:
+    """The same answer sent again adds nothing, though it is graded again if its run gave no result."""
+    version = solutions.current_version(task)
+    locked = counting.lock_task(task.pk)
+    if locked.version_id != version.pk:
+        raise InputError(f"{task} was changed a moment ago. Hand the answer in again.")
+    patch = assets.save_bytes(checked.patch)
+    sample = prediction.sample or 0
+    identity = digest_of(
+        tool.pk,
+        task.pk,
+        version.question_digest,
+        patch.digest,
+        checked.start_tree,
+        sample,
+        graded_by and graded_by.pk,
+    )
+    if known := Submission.objects.filter(identity=identity).select_related("run").first():
+        ungraded = known.run and (
+            known.run.status == Run.Status.CANCELLED or known.run.verdict == Verdict.ERROR
+        )
+        if (ungraded or keep) and validating.regradable(task).filter(pk=known.pk).exists():
+            known.run = run_lifecycle.rerun(known, keep=keep)
+        return known
+
+    submission = Submission.objects.create(
+        task=task,
+        version=version,
+        tool=tool,
+        user=user,
+        parent=parent,
+        patch=patch,
+        against_base=prediction.against_base,
+        identity=identity,
+        sample=sample,
+        attempt=task.submissions.filter(tool=tool).count() + 1,
+        needs_review=bool(checked.flags),
+        **checked.submission_fields(),
+        **{"saw_gold": user is not None and visibility.has_seen_gold(user, task)} | details,
+    )
+    if task.chain:  # The next task starts from this tree, on whichever host.
+        mirrors.save_trees(version.store, [checked.solution_tree])
+    if graded_by:
+        graded_by.submission, graded_by.validation_id = submission, locked.validation_id
+        graded_by.save(update_fields=["submission", "validation"])
+    else:
+        _queue_grading(submission, locked, checked, turn, keep)
+    if submission.attempt == 1 and task.reported_scores.exists():
+        reported_scores.adopt_scores(task.benchmark_id, tool)
+    counting.recount(task.pk, tool.pk)
+    counting.refresh(submission)
+    submission.refresh_from_db(fields=["counted"])
+    return submission
+
+
+def _queue_grading(
+    submission: Submission, task: Task, checked: Checked, turn: int | None, keep: bool
+) -> None:
+    if turn is None:
+        turn = Run.objects.filter(
+            status__in=Run.OPEN, user=submission.user, submission__tool=submission.tool
+        ).count()
+    if not task.validation_id:
+        validating.request_validation(task, turn=turn)
+        task.refresh_from_db()
+    fields: dict[str, Any] = {"status": Run.Status.QUEUED if task.validation_id else Run.Status.WAITING}
+    if task.state == Task.State.READY and (judgement := task.type.judge_unrun(checked.judgement)):
+        fields = {"status": Run.Status.FINISHED, "finished_at": timezone.now(), **judgement.run_fields()}
+    queue.enqueue(
+        submission.task.benchmark,
+        "grade",
+        {"keep": True} if keep else {},
+        submission.user,
+        version=submission.version,
+        submission=submission,
+        validation_id=task.validation_id,
+        turn=turn,
+        **fields,
+    )

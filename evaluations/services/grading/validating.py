@@ -1,0 +1,147 @@
+"""Opens or quarantines tasks, and lets the submissions that waited for that go on."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from evaluations.limits import whole_number_setting
+from evaluations.models import Benchmark, Run, StoredOutcome, Submission, Task, Validation
+from evaluations.services.grading import counting
+from evaluations.services.queueing import queue
+from evaluations.verdicts import Findings, Outcome, Verdict
+
+
+@transaction.atomic(savepoint=False)
+def request_validation(task: Task, *, again: bool = False, turn: int = 0) -> Validation:
+    """The task's validation: the one under way, else the finished one, else (or with `again`) a new one."""
+    task = counting.lock_task(task.pk)
+    version = task.version
+    assert version, "a task known only from reported scores has nothing to run"
+    if under_way := version.validations.filter(state=Validation.State.RUNNING).first():
+        under_way.runs.filter(status=Run.Status.QUEUED, turn__gt=turn).update(turn=turn)
+        return under_way
+    if task.validation and not again:
+        return task.validation
+    validation = Validation.objects.create(version=version)
+    references = task.type.references(version.content)
+    for reference in references:
+        queue.enqueue(
+            task.benchmark,
+            "reference",
+            {"tree": reference.tree},
+            version=version,
+            validation=validation,
+            role=reference.role,
+            turn=turn,
+        )
+    if not references:
+        conclude(validation)
+    return validation
+
+
+def conclude(validation: Validation) -> None:
+    """Decide, once every reference run has ended or one has failed. The caller holds the task's lock."""
+    validation.refresh_from_db(fields=["state"])
+    if validation.state != Validation.State.RUNNING:
+        return
+    runs = list(validation.runs.filter(kind="reference").order_by("pk"))
+    broken = next(
+        (run for run in runs if run.status == Run.Status.CANCELLED or run.verdict == Verdict.ERROR), None
+    )
+    if broken is None and any(run.is_open for run in runs):
+        return
+    validation.runs.filter(kind="reference", status__in=Run.OPEN).update(
+        status=Run.Status.CANCELLED,
+        lease="",
+        reason="Another run of this validation failed.",
+        finished_at=timezone.now(),
+    )
+    task = Task.objects.get(pk=validation.version.task_id)
+    if broken and broken.cause != "recipe":
+        validation.state, validation.reason = Validation.State.FAILED, broken.reason
+    else:
+        findings = Findings(quarantine=broken.reason) if broken else _findings(task, validation, runs)
+        validation.stored_findings, validation.reason = findings.to_json(), findings.quarantine
+        validation.state = Validation.State.QUARANTINED if findings.quarantine else Validation.State.READY
+    validation.gold_run = broken or next((run for run in runs if run.role == "gold"), None)
+    validation.baseline_run = next((run for run in runs if run.role == "baseline"), None)
+    validation.finished_at = timezone.now()
+    validation.save()
+    if task.version_id == validation.version_id:
+        _open_task(task, validation)
+
+
+@transaction.atomic
+def set_manual_review(task: Task, manual: bool) -> None:
+    """Under manual review a task opens whatever its runner prints, and a person gives each verdict."""
+    counting.lock_task(task.pk)
+    Task.objects.filter(pk=task.pk).update(manual_review=manual)
+    task.manual_review = manual
+    request_validation(task, again=True)
+
+
+def revalidate_old() -> None:
+    """Run gold again on ready tasks, every GOLDRUN_REVALIDATE_DAYS days if that is set."""
+    if days := whole_number_setting("GOLDRUN_REVALIDATE_DAYS", 0):
+        recent = Validation.objects.filter(created_at__gte=timezone.now() - timedelta(days=days))
+        due = Task.objects.filter(state=Task.State.READY).exclude(version__in=recent.values("version"))
+        for turn, task in enumerate(due, start=1):
+            request_validation(task, again=True, turn=turn)
+
+
+def regradable(task: Task) -> QuerySet[Submission]:
+    """The submissions that still stand, and whose patch alone decides their verdict."""
+    return task.submissions.filter(outdated=False, withdrawn=False, run__kind="grade")
+
+
+def grade_again(submission: Submission, **payload: bool) -> Run:
+    """Add a run that applies the patch afresh to the task's current version. The caller holds the lock."""
+    task = Task.objects.get(pk=submission.task_id)
+    run = queue.enqueue(
+        task.benchmark,
+        "grade",
+        {"apply": True, **payload},
+        submission.user,
+        version=task.version,
+        submission=submission,
+        validation=task.validation,
+        status=Run.Status.QUEUED if task.validation_id else Run.Status.WAITING,
+        turn=0 if payload else Run.objects.filter(status=Run.Status.QUEUED).count(),
+    )
+    counting.refresh(submission)
+    return run
+
+
+def _findings(task: Task, validation: Validation, runs: list[Run]) -> Findings:
+    stored = dict(StoredOutcome.objects.filter(run__in=runs).values_list("run_id", "data"))
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    for run in runs:
+        outcomes[run.role].append(Outcome.from_json(stored[run.pk]))
+    findings = task.type.validate(validation.version.content, dict(outcomes))
+    if task.manual_review and findings.quarantine and runs:
+        findings.warnings.append(findings.quarantine)
+        findings.quarantine = ""
+    return findings
+
+
+def _open_task(task: Task, validation: Validation) -> None:
+    waiting = Run.objects.filter(version=validation.version, status=Run.Status.WAITING)
+    if validation.state == Validation.State.FAILED:
+        for run in waiting.select_related("submission"):
+            run.status, run.verdict, run.finished_at = Run.Status.FINISHED, Verdict.ERROR, timezone.now()
+            run.reason = f"The task could not be validated. {validation.reason}"
+            run.save()
+            if run.submission:
+                counting.refresh(run.submission)
+        return
+    task.validation, task.state = validation, validation.state
+    task.save(update_fields=["validation", "state"])
+    for run_id, name in waiting.values_list("pk", "queue"):
+        queue.announce(run_id, name)
+    waiting.update(status=Run.Status.QUEUED, validation=validation)
+    for submission in regradable(task).exclude(run__validation=validation):
+        grade_again(submission)
+    Benchmark.touch(task.benchmark_id)

@@ -1,0 +1,1 @@
+"""Accounts, roles and tools, and who may see and do what."""

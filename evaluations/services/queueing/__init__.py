@@ -1,0 +1,1 @@
+"""The table of runs as a queue: claims, leases and status."""

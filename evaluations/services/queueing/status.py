@@ -1,0 +1,86 @@
+"""What the queue holds, and why each run waits."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from evaluations.models import Benchmark, Role, Run, Validation, Worker
+from evaluations.services.queueing import queue
+from evaluations.verdicts import Verdict
+from evaluations.wording import count
+
+
+def managed_runs(user: User) -> QuerySet[Run]:
+    """The runs that this user may retry and cancel."""
+    if user.is_superuser:
+        return Run.objects.all()
+    maintained = Benchmark.objects.filter(memberships__user=user, memberships__role=Role.MAINTAINER)
+    return Run.objects.filter(benchmark__in=maintained)
+
+
+def sees_workers(user: User) -> bool:
+    return user.is_superuser or user.memberships.filter(role=Role.MAINTAINER).exists()
+
+
+def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Those that ended without a result, leaving out what has been tried again since."""
+    ended_badly = Q(verdict=Verdict.ERROR) | Q(status=Run.Status.CANCELLED)
+    of_submission = Q(submission__run=F("pk"), submission__withdrawn=False, submission__outdated=False)
+    of_task = Q(kind="reference", validation__gold_run=F("pk"), version__task__version=F("version"))
+    later = Validation.objects.filter(version=OuterRef("version"), pk__gt=OuterRef("validation"))
+    unvalidated = Q(version__task__validation=None) & ~Exists(later)
+    return runs.filter(ended_badly, of_submission | (of_task & unvalidated))
+
+
+def answering_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=queue.lease_seconds()))
+
+
+def obstacle_to(runs: QuerySet[Run]) -> str:
+    """Why none of the workers that answer can take some of these runs. Empty if one can, or none answers."""
+    obstacle, held_up = _held_up(runs)
+    return obstacle if held_up.exists() else ""
+
+
+def _held_up(runs: QuerySet[Run]) -> tuple[str, QuerySet[Run]]:
+    """The least hindered worker's obstacle, and those of the runs that it keeps waiting."""
+    workers = list(answering_workers().order_by("-takes_sample", "name"))
+    if not workers or not all(worker.obstacle for worker in workers):
+        return "", runs.none()
+    best = workers[0]
+    waiting = runs.filter(status__in=[Run.Status.WAITING, Run.Status.QUEUED])
+    return best.obstacle, waiting.exclude(queue.within_reach(best.obstacle, best.takes_sample))
+
+
+def explain(runs: Iterable[Run]) -> list[tuple[Run, str]]:
+    """Each run with a sentence on where it stands."""
+    runs = list(runs)
+    staffed = answering_workers().exists()
+    _, held_up = _held_up(Run.objects.filter(pk__in=[run.pk for run in runs]))
+    held_up_ids = set(held_up.values_list("pk", flat=True))
+    places: dict[str, dict[int, int]] = {}
+
+    def why(run: Run) -> str:
+        if run.status == Run.Status.WAITING:
+            return "Its task is being validated first."
+        if run.status == Run.Status.RUNNING:
+            return f"On {run.worker}" + (f", try {run.tries} of {run.max_tries}." if run.tries > 1 else ".")
+        if run.status != Run.Status.QUEUED:
+            return run.reason
+        if not staffed:
+            return "No worker is answering. Start one with `goldrun worker`."
+        if run.pk in held_up_ids:
+            return "No worker can start its sandbox."
+        if run.not_before and run.not_before > timezone.now():
+            return f"It will be tried again shortly. {run.reason}"
+        if run.queue not in places:
+            places[run.queue] = {
+                pk: at for at, pk in enumerate(queue.claimable(run.queue).values_list("pk", flat=True))
+            }
+        ahead = places[run.queue].get(run.pk, 0)
+        return f"Behind {count(ahead, 'run')}." if ahead else "Next, once a worker has a free slot."
+
+    return [(run, why(run)) for run in runs]

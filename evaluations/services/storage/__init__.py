@@ -1,0 +1,1 @@
+"""Assets, git mirrors, logs and backups."""

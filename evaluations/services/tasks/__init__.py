@@ -1,0 +1,1 @@
+"""Getting tasks in and out: importing, mining, recipes, versions and exporting."""

@@ -1,0 +1,108 @@
+"""What a maintainer does with candidates."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from django.contrib.auth.models import User
+
+from evaluations.errors import InputError
+from evaluations.formats.records import Snippets, TaskRecord
+from evaluations.models import Benchmark, Run, Task
+from evaluations.models.mining import Candidate
+from evaluations.services.grading import validating
+from evaluations.services.queueing import queue
+from evaluations.services.tasks import importing, mining
+
+
+def records_of(candidate: Candidate) -> list[TaskRecord]:
+    """Each task is tagged with where its prompt came from."""
+    agent = TaskRecord(
+        origin=f"commit {candidate.commit[:10]}",
+        key=candidate.key,
+        task_type="agent",
+        prompt=candidate.prompt,
+        repo=candidate.repository.name,
+        task_num=candidate.task_num,
+        commit=candidate.base_commit,
+        gold_patch=bytes(candidate.gold_patch),
+        test_patch=bytes(candidate.test_patch),
+        date=candidate.committed_at.date(),
+        language=candidate.language,
+        tags=[f"prompt {candidate.get_prompt_author_display()}"],
+    )
+    edit = replace(
+        agent,
+        task_type="edit",
+        prompt=candidate.edit_prompt,
+        part_patch=bytes(candidate.edit_patch),
+        tags=[f"prompt {candidate.get_edit_prompt_author_display()}"],
+    )
+    autocomplete = replace(
+        agent,
+        task_type="autocomplete",
+        prompt="",
+        part_patch=bytes(candidate.autocomplete_patch),
+        snippets=[Snippets(**each) for each in candidate.snippets],
+        tags=[],
+    )
+    return [record for record in (agent, edit, autocomplete) if record.task_type in candidate.task_types]
+
+
+def accept(candidates: Iterable[Candidate], user: User | None, say: Callable[[str], object]) -> list[Task]:
+    """Import each as tasks and queue their validation. One that cannot be imported holds up no other."""
+    accepted: list[Task] = []
+    for turn, candidate in enumerate(candidates, start=1):
+        repository = candidate.repository
+        benchmark = repository.benchmark
+        benchmark.refresh_from_db()
+        config_text = mining.with_url(benchmark.config, repository.name, repository.url)
+        try:
+            tasks = importing.import_records(
+                benchmark.slug,
+                records_of(candidate),
+                config_text=config_text,
+                user=user,
+            )
+        except InputError as error:
+            say(f"{candidate.key} cannot be a task: {error}")
+            if candidate.state != Candidate.State.ACCEPTED:
+                _set_state(candidate, Candidate.State.UNUSABLE, str(error))
+            continue
+        for task in tasks:
+            validating.request_validation(task, turn=turn)
+        _set_state(candidate, Candidate.State.ACCEPTED)
+        say(f"Accepted {candidate.key}.")
+        accepted += tasks
+    return accepted
+
+
+def request_accepting(benchmark: Benchmark, candidates: Iterable[Candidate], user: User) -> Run:
+    """Reading a repository takes too long for a request, so a worker does it."""
+    return queue.enqueue(benchmark, "mine", {"candidates": [each.pk for each in candidates]}, user)
+
+
+def drop(candidate: Candidate) -> None:
+    """It stays on record, so that mining does not propose it again."""
+    if candidate.state == Candidate.State.ACCEPTED:
+        raise InputError(f"{candidate.key} has become tasks already, so it cannot be dropped.")
+    _set_state(candidate, Candidate.State.DROPPED)
+
+
+def edit(
+    candidate: Candidate, *, prompt: str, edit_prompt: str, snippets: list[list[str]], task_types: list[str]
+) -> None:
+    """`snippets` has the lines of each hunk, in the order in which the candidate has them."""
+    if prompt != candidate.prompt:
+        candidate.prompt, candidate.prompt_author = prompt, Candidate.Author.MAINTAINER
+    if edit_prompt != candidate.edit_prompt:
+        candidate.edit_prompt, candidate.edit_prompt_author = edit_prompt, Candidate.Author.MAINTAINER
+    pairs = zip(candidate.snippets, snippets, strict=True)
+    candidate.snippets = [hunk | {"lines": lines} for hunk, lines in pairs]
+    candidate.task_types = task_types
+    edited = ["prompt", "prompt_author", "edit_prompt", "edit_prompt_author", "snippets", "task_types"]
+    candidate.save(update_fields=edited)
+
+
+def _set_state(candidate: Candidate, state: Candidate.State, reason: str = "") -> None:
+    candidate.state, candidate.reason = state, reason
+    candidate.save(update_fields=["state", "reason"])

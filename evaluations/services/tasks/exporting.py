@@ -1,0 +1,277 @@
+"""A benchmark's tasks and results as other harnesses' files."""
+
+import json
+import shutil
+import tempfile
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from django.db.models import QuerySet
+
+from evaluations.errors import InputError
+from evaluations.formats import writing
+from evaluations.formats.liveswebench_tasks import TASK_TYPES
+from evaluations.formats.records import File, TaskRecord
+from evaluations.models import Benchmark, Run, Submission, Task
+from evaluations.reports.ids import match_ids
+from evaluations.services.grading import solutions
+from evaluations.services.storage import assets, logs, mirrors
+from evaluations.task_types.repository import RepositoryType
+from evaluations.verdicts import TestStatus, Verdict
+
+Pieces = Iterator[tuple[str, bytes]]  # A path, and bytes to append to that file.
+
+
+@dataclass(frozen=True)
+class Format:
+    label: str
+    summary: str
+    write: Callable[[QuerySet[Task]], Pieces]
+    holds: str = "tasks"
+    one_type: bool = False  # It has no place for a task type, so it takes agent tasks unless told otherwise.
+
+
+def export(benchmark: Benchmark, format_name: str, folder: Path, task_type: str = "") -> list[Path]:
+    """Write into an empty folder, and return the files."""
+    chosen = FORMATS[format_name]
+    if task_type not in ("", *TASK_TYPES):
+        raise InputError(f"These formats hold {', '.join(TASK_TYPES)} tasks, not {task_type!r} tasks.")
+    if format_name == "swebench-tasks" and task_type not in ("", "agent"):
+        raise InputError("SWE-bench has agent tasks only. Export the other types as liveswebench-tasks.")
+    task_type = task_type or ("agent" if chosen.one_type else "")
+    tasks = benchmark.tasks.filter(task_type__in=[task_type] if task_type else TASK_TYPES).exclude(
+        version=None
+    )
+    written: dict[Path, None] = {}
+    for name, piece in chosen.write(tasks.select_related("version__store", "validation")):
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as out:
+            out.write(piece)
+        written[path] = None
+    if not written:
+        raise InputError(
+            f"{benchmark} has no {chosen.holds} of the type {task_type or ' or '.join(TASK_TYPES)}."
+        )
+    return list(written)
+
+
+def export_file(benchmark: Benchmark, format_name: str, out: IO[bytes], task_type: str, zipped: bool) -> str:
+    """Write a zip, or a lone file as it is unless `zipped`. Returns a name for what was written."""
+    with tempfile.TemporaryDirectory(prefix="goldrun-export-") as temporary:
+        folder = Path(temporary)
+        paths = export(benchmark, format_name, folder, task_type)
+        if len(paths) == 1 and not zipped and paths[0].suffix in (".json", ".jsonl"):
+            with paths[0].open("rb") as only:
+                shutil.copyfileobj(only, out)
+            return paths[0].name
+        with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in paths:
+                archive.write(path, path.relative_to(folder))
+    return f"{benchmark.slug}-{format_name}.zip"
+
+
+def record_of(task: Task) -> TaskRecord:
+    """The record that, when imported, gives this task as it is now."""
+    version = solutions.current_version(task)
+    mirror, task_type = mirrors.open_mirror(version), task.type
+    assert isinstance(task_type, RepositoryType)
+    record = task_type.record_of(mirror, version.content)
+    entries = {} if record.commit else mirror.entries(version.base_tree)
+    base = {path: File(mirror.read(entry.oid), entry.mode) for path, entry in entries.items()}
+    return replace(
+        record,
+        files={"base": base} if base else {},
+        data={name: value for name, value in version.data.items() if name == "swebench"},
+        **{name: getattr(task, name) for name in ("language", "difficulty", "category", "tags")},
+    )
+
+
+def _liveswebench_rows(tasks: QuerySet[Task]) -> Iterator[writing.Row]:
+    places = set()
+    for key in dict.fromkeys(tasks.values_list("key", flat=True)):
+        issue = list(tasks.filter(key=key))
+        row = writing.liveswebench_row([record_of(task) for task in issue], _base_tree(issue[0]))
+        if (place := (row["repo_name"].lower(), row["task_num"])) in places:
+            raise InputError(f"{key} and another task would both be {row['repo_name']}/{row['task_num']}.")
+        places.add(place)
+        yield row
+
+
+def _base_tree(task: Task) -> str:
+    return solutions.current_version(task).base_tree
+
+
+def _liveswebench_tasks(tasks: QuerySet[Task]) -> Pieces:
+    return (("tasks.jsonl", writing.json_line(row)) for row in _liveswebench_rows(tasks))
+
+
+def _liveswebench_folders(tasks: QuerySet[Task]) -> Pieces:
+    return (piece for row in _liveswebench_rows(tasks) for piece in writing.liveswebench_files(row))
+
+
+def _swebench_tasks(tasks: QuerySet[Task]) -> Pieces:
+    for task in tasks.iterator(chunk_size=20):
+        findings = task.validation.findings if task.validation else None
+        row = writing.swebench_row(record_of(task), _base_tree(task), findings)
+        yield "tasks.jsonl", writing.json_line(row)
+
+
+def _counted(tasks: QuerySet[Task], first_only: bool = True) -> Iterator[tuple[str, Submission]]:
+    """The submissions that the leaderboard counts, each with its tool's name as a file's."""
+    submissions = Submission.objects.filter(task__in=tasks.values("pk"), counted=True).order_by("task", "pk")
+    names: dict[int, str] = {}
+    seen = set()
+    for submission in submissions.select_related("task", "tool", "version", "run", "patch").iterator(100):
+        if submission.tool_id not in names:
+            name = writing.file_name(submission.tool.name)
+            taken = name.lower() in {other.lower() for other in names.values()} or name == "baseline"
+            names[submission.tool_id] = f"{name}-{submission.tool_id}" if taken else name
+        if not first_only or (submission.task_id, submission.tool_id) not in seen:
+            seen.add((submission.task_id, submission.tool_id))
+            yield names[submission.tool_id], submission
+
+
+def _patch(submission: Submission) -> bytes:
+    """What was graded, as a clean diff against LiveSWEBench's own base. If nothing applied, the upload."""
+    mirror, start, solution = solutions.trees_of(submission)
+    if not solution:
+        return assets.read_bytes(submission.patch)
+    base = submission.task.type.upstream_base(mirror, submission.version.content) or start
+    return b"" if solution == start else mirror.diff(base, solution)
+
+
+def _marks(submission: Submission) -> dict[str, bool]:
+    return {"against_base": True} if submission.task.task_type != "agent" else {}
+
+
+def _liveswebench_predictions(tasks: QuerySet[Task]) -> Pieces:
+    for tool, submission in _counted(tasks, first_only=False):
+        repo_name, task_num = writing.split_key(submission.task.key)
+        row = {"repo_name": repo_name, "task_num": task_num, "patch": writing.as_text(_patch(submission))}
+        yield f"{tool}_{submission.task.task_type}_preds.jsonl", writing.json_line(row | _marks(submission))
+
+
+def _swebench_predictions(tasks: QuerySet[Task]) -> Pieces:
+    for tool, submission in _counted(tasks, first_only=False):
+        row: writing.Row = {
+            "instance_id": submission.task.key,
+            "model_name_or_path": submission.tool.name,
+            "model_patch": writing.as_text(_patch(submission)),
+        }
+        if marks := _marks(submission):
+            row |= marks | {"task_type": submission.task.task_type}
+        yield f"{tool}.jsonl", writing.json_line(row)
+
+
+def _results(tasks: QuerySet[Task]) -> Pieces:
+    def folder(task: Task) -> str:
+        repo_name, task_num = writing.split_key(task.key)
+        return f"{writing.file_name(repo_name)}/{task_num}"
+
+    golds: dict[str, Run | None] = {}
+    for tool, submission in _counted(tasks):
+        task, run = submission.task, submission.run
+        stem, day = f"{folder(task)}/{tool}/{tool}_{task.task_type}", f"{submission.created_at:%Y%m%d}"
+        yield f"{stem}_patch_{day}.patch", _patch(submission)
+        if run and not run.is_open:
+            reason = "A reviewer decided so." if submission.override else run.reason
+            yield f"{stem}_{day}.log", f"Verdict: {submission.verdict or 'none'}. {reason}\n".encode()
+            yield from ((f"{stem}_{day}.log", piece) for piece in _log(run.cached_from or run))
+            if run.validation:
+                golds.setdefault(f"{folder(task)}/baseline/gold.log", run.validation.gold_run)
+    for name, gold in golds.items():
+        yield from ((name, piece) for piece in (_log(gold) if gold else ()))
+
+
+def _log(run: Run) -> Iterator[bytes]:
+    for step in run.steps.filter(try_number=run.tries):
+        yield f"\n== {step.name}\n{f'$ {step.command}' if step.command else ''}\n".encode()
+        yield from logs.stream_log(step)
+
+
+def _report(tasks: QuerySet[Task]) -> Pieces:
+    reports: dict[str, dict[str, writing.Row]] = defaultdict(dict)
+    for tool, submission in _counted(tasks):
+        if submission.verdict and submission.verdict != Verdict.ERROR:
+            changed = submission.solution_tree != submission.start_tree
+            reports[tool][submission.task.key] = {
+                "patch_is_None": False,
+                "patch_exists": changed,
+                "patch_successfully_applied": changed and bool(submission.solution_tree),
+                "resolved": submission.verdict == Verdict.RESOLVED,
+                "verdict": submission.verdict,
+                **({"tests_status": status} if (status := _tests_status(submission.run)) else {}),
+            }
+    for tool, report in reports.items():
+        yield f"{tool}/report.json", f"{json.dumps(report, indent=2)}\n".encode()
+
+
+def _tests_status(run: Run | None) -> dict[str, dict[str, list[str]]]:
+    """The required tests, under the dataset's own ids where it has any."""
+    if not (run and run.validation and run.version and run.outcome):
+        return {}
+    findings, data, tests = run.validation.findings, run.version.data, run.outcome.tests
+    lists = {"FAIL_TO_PASS": data["fail_to_pass"] or [], "PASS_TO_PASS": data["pass_to_pass"] or []}
+    gold = run.validation.gold_run and run.validation.gold_run.outcome
+    listed = [test for names in lists.values() for test in names]
+    ours = match_ids(listed, findings.required, gold.data.get("aliases") if gold else None)
+    if not any(ours.values()):
+        kept = sorted(set(findings.required) - set(findings.fail_to_pass))
+        lists = {"FAIL_TO_PASS": findings.fail_to_pass, "PASS_TO_PASS": kept}
+        ours = {test: [test] for test in findings.required}
+
+    def sort(names: Iterable[str]) -> dict[str, list[str]]:
+        status: dict[str, list[str]] = {"success": [], "failure": []}
+        for name in filter(ours.get, names):
+            passed = all(tests.get(test) == TestStatus.PASSED for test in ours[name])
+            status["success" if passed else "failure"].append(name)
+        return status
+
+    return {name: sort(names) for name, names in lists.items()}
+
+
+FORMATS = {
+    "liveswebench-tasks": Format(
+        "LiveSWEBench tasks", "One JSONL row for each issue, with all its task types.", _liveswebench_tasks
+    ),
+    "liveswebench-folders": Format(
+        "LiveSWEBench task folders", "The same, as one folder for each issue.", _liveswebench_folders
+    ),
+    "swebench-tasks": Format(
+        "SWE-bench tasks",
+        "One JSONL row for each agent task, with its test lists.",
+        _swebench_tasks,
+        one_type=True,
+    ),
+    "liveswebench-predictions": Format(
+        "LiveSWEBench predictions",
+        "One _preds.jsonl file for each tool and task type.",
+        _liveswebench_predictions,
+        holds="submissions",
+    ),
+    "swebench-predictions": Format(
+        "SWE-bench predictions",
+        "One JSONL file for each tool.",
+        _swebench_predictions,
+        holds="submissions",
+        one_type=True,
+    ),
+    "results": Format(
+        "LiveSWEBench results tree",
+        "Every counted patch with its log, and gold's.",
+        _results,
+        holds="submissions",
+    ),
+    "report": Format(
+        "SWE-bench report.json",
+        "Each tool's verdicts, test by test.",
+        _report,
+        holds="verdicts",
+        one_type=True,
+    ),
+}

@@ -1,0 +1,201 @@
+"""Turns records into tasks. All trees are made first, so a failed import stores nothing."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from evaluations.errors import InputError
+from evaluations.formats.records import ScoreRecord, TaskRecord
+from evaluations.models import Benchmark, Membership, Role, Store, Task
+from evaluations.patches.parsing import parse_patch
+from evaluations.recipes.config import Config, parse_config
+from evaluations.services.boards import reported_scores
+from evaluations.services.people.tools import check_tool_name
+from evaluations.services.storage import mirrors
+from evaluations.services.tasks import versions
+from evaluations.task_types import TASK_TYPES
+from evaluations.task_types.base import Content, Importing
+from evaluations.trees.mirror import Mirror
+from evaluations.trees.sources import Repository
+
+DESCRIBING_FIELDS = (
+    "repo", "task_num", "date", "language", "difficulty", "category", "tags", "subset", "chain", "position",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Built:
+    key: str
+    task_type: str
+    store_name: str
+    content: Content
+    fields: dict[str, Any]
+
+
+def import_records(
+    slug: str,
+    records: Iterable[TaskRecord | ScoreRecord],
+    *,
+    config_text: str | None = None,
+    config_folder: Path | None = None,
+    user: User | None = None,
+    bundled: bool = False,
+    progress: Callable[[str], object] = lambda origin: None,
+) -> list[Task]:
+    """Store tasks and reported scores, creating the benchmark if need be. Doing it again changes nothing.
+
+    `config_text` replaces the benchmark's stored benchmark.toml, for the tasks that it has already too.
+    """
+    _check_field(Benchmark, "slug", slug, "The benchmark's slug")
+    known = Benchmark.objects.filter(slug=slug).first()
+    if config_text is None:
+        config_text = known.config if known else ""
+    if config_folder is None and known and known.config_folder:
+        config_folder = Path(known.config_folder)
+    config = parse_config(config_text, config_folder)
+
+    builder = _Builder(slug, config)
+    scores = []
+    for record in records:
+        progress(record.origin)
+        try:
+            if isinstance(record, ScoreRecord):
+                _check_names(record.task, record.task_type)
+                check_tool_name(record.tool)
+                scores.append(record)
+            else:
+                builder.add(record)
+        except InputError as error:
+            raise type(error)(f"{record.origin}: {error}") from error
+    changed = known is not None and config_text != known.config
+    others = versions.reconfigured(known, config, skip=builder.built.keys()) if known and changed else {}
+
+    with transaction.atomic():
+        benchmark, created = Benchmark.objects.get_or_create(
+            slug=slug, defaults={"name": slug, "bundled": bundled}
+        )
+        if created and user:
+            Membership.objects.create(benchmark=benchmark, user=user, role=Role.MAINTAINER)
+        list(benchmark.tasks.select_for_update(no_key=True).values_list("pk"))
+        # The sample may run outside a container only while it holds nothing but our own code.
+        benchmark.bundled = benchmark.bundled and (bundled or not (builder.built or changed))
+        benchmark.config, benchmark.config_folder = config_text, str(config_folder or "")
+        was_lenient, benchmark.lenient = benchmark.lenient, config.lenient
+        benchmark.save(update_fields=["bundled", "config", "config_folder", "lenient"])
+        tasks = _store_tasks(benchmark, list(builder.built.values()))
+        for task, content in others.items():
+            versions.set_content(task, content)
+        if was_lenient != config.lenient:
+            versions.apply_again(benchmark)
+        if scores:
+            tasks += dict.fromkeys(map(reported_scores.ScoreKeeper(benchmark, user).store, scores))
+        Benchmark.touch(benchmark.pk)
+    return tasks
+
+
+def configure(benchmark: Benchmark, config_text: str) -> None:
+    """Replace benchmark.toml. Tasks whose recipe changes get a new version."""
+    import_records(benchmark.slug, [], config_text=config_text)
+    benchmark.refresh_from_db()
+
+
+class _Builder:
+    def __init__(self, slug: str, config: Config) -> None:
+        self.slug, self.config = slug, config
+        self.built: dict[tuple[str, str], _Built] = {}
+        self._origins: dict[tuple[str, str], str] = {}
+        self._repositories: dict[str, Repository] = {}
+        self._base_trees: dict[tuple[str, str], str] = {}
+
+    def add(self, record: TaskRecord) -> None:
+        _check_names(record.key, record.task_type)
+        task_type = TASK_TYPES[record.task_type]
+        store_name = record.repo or record.task_type
+        mirror = mirrors.local_mirror(mirrors.mirror_name(self.slug, store_name))
+        content = task_type.build(
+            record, Importing(mirror, self.config, lambda each: self._base_tree(each, mirror))
+        )
+        fields = {name: getattr(record, name) for name in DESCRIBING_FIELDS}
+        for name, value in fields.items():
+            if value and name != "tags":
+                _check_field(Task, name, value, f"Its {name}")
+        if record.commit and not record.date and record.repo in self._repositories:
+            fields["date"] = self._repositories[record.repo].commit_date(record.commit)
+        fields |= {"title": task_type.title(record, content)[:200]} | _gold_size(mirror, content)
+        task = (record.key, record.task_type)
+        if task in self.built and self.built[task].content != content:
+            raise InputError(
+                f"The task {record.key} differs from the one of that key at {self._origins[task]}."
+            )
+        self.built[task], self._origins[task] = _Built(*task, store_name, content, fields), record.origin
+
+    def _base_tree(self, record: TaskRecord, mirror: Mirror) -> str:
+        if record.repo not in self._repositories:
+            self._repositories[record.repo] = open_repository(self.config.url(record.repo))
+        name = (record.repo, record.commit)
+        if name not in self._base_trees:
+            self._base_trees[name] = self._repositories[record.repo].copy_tree(record.commit, mirror)
+        return self._base_trees[name]
+
+
+def open_repository(url: str) -> Repository:
+    """The token goes to its own host alone, whatever address a maintainer types."""
+    host = os.environ.get("GOLDRUN_GIT_HOST") or "github.com"
+    ours = re.match(rf"https?://{re.escape(host)}(:\d+)?/", url, re.IGNORECASE)
+    token = os.environ.get("GOLDRUN_GIT_TOKEN", "") if ours else ""
+    return Repository(url, settings.GOLDRUN_HOME / "repositories", token)
+
+
+def _check_names(key: str, task_type: str) -> None:
+    _check_field(Task, "key", key, "Its key")
+    if task_type not in TASK_TYPES:
+        raise InputError(f"There is no task type {task_type!r}, only {', '.join(TASK_TYPES)}.")
+
+
+def _check_field(model: type[Benchmark | Task], name: str, value: object, what: str) -> None:
+    if isinstance(value, str) and not value.isprintable():
+        raise InputError(f"{what}, {value[:60]!r}, holds a character that cannot be printed.")
+    try:
+        model._meta.get_field(name).clean(value, None)  # type: ignore[union-attr]
+    except ValidationError as error:
+        raise InputError(f"{what}, {str(value)[:60]!r}, will not do. {' '.join(error.messages)}") from error
+
+
+def _gold_size(mirror: Mirror, content: Content) -> dict[str, int | None]:
+    if not content.gold_tree or not (diff := mirror.diff(content.start_tree, content.gold_tree)):
+        return {"gold_lines": None, "gold_files": None}
+    try:
+        files = parse_patch(diff).files
+    except InputError:  # A reference solution may be larger than any patch that we would take.
+        return {"gold_lines": None, "gold_files": None}
+    return {"gold_lines": sum(file.added + file.removed for file in files), "gold_files": len(files)}
+
+
+def _store_tasks(benchmark: Benchmark, built: list[_Built]) -> list[Task]:
+    by_name = {}
+    for name in dict.fromkeys(each.store_name for each in built):
+        by_name[name], _ = Store.objects.get_or_create(
+            benchmark=benchmark,
+            name=name,
+            defaults={"mirror_name": mirrors.mirror_name(benchmark.slug, name)},
+        )
+        contents = [each.content for each in built if each.store_name == name]
+        mirrors.save_trees(
+            by_name[name], [tree for content in contents for tree in versions.trees_in(content)]
+        )
+    tasks = []
+    for each in built:
+        task, _ = Task.objects.update_or_create(
+            benchmark=benchmark, key=each.key, task_type=each.task_type, defaults=each.fields
+        )
+        versions.set_content(task, each.content, by_name[each.store_name])
+        tasks.append(task)
+    return tasks

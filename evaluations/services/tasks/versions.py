@@ -1,0 +1,87 @@
+"""Gives a task new content without losing what was graded on the old."""
+
+from collections.abc import Collection
+
+from django.db.models import Max
+from django.utils import timezone
+
+from evaluations.digests import digest_of
+from evaluations.models import Benchmark, Run, Store, Task, Validation, Version
+from evaluations.models.fields import storable
+from evaluations.recipes.config import Config
+from evaluations.services.grading import counting, solutions, validating
+from evaluations.services.storage import mirrors
+from evaluations.task_types.base import Content
+
+
+def trees_in(content: Content) -> list[str]:
+    return [
+        content.start_tree,
+        content.gold_tree,
+        content.tests_tree,
+        content.base_tree,
+        *content.trees.values(),
+    ]
+
+
+def reconfigured(
+    benchmark: Benchmark, config: Config, skip: Collection[tuple[str, str]]
+) -> dict[Task, Content]:
+    """The content that each task would have under another config, but for the keys and types in `skip`."""
+    contents = {}
+    for task in benchmark.tasks.exclude(version=None).select_related("version__store"):
+        if (task.key, task.task_type) not in skip:
+            version = solutions.current_version(task)
+            contents[task] = task.type.reconfigure(mirrors.open_mirror(version), version.content, config)
+    return contents
+
+
+def set_content(task: Task, content: Content, store: Store | None = None) -> None:
+    """Add a version unless the current one is the same. The caller holds the task's lock."""
+    fields = storable(vars(content) | {"recipe": content.recipe.to_json()})
+    digest = digest_of(fields)
+    if task.version and task.version.digest == digest:
+        return
+    is_first = task.version is None
+    task.version = Version.objects.create(
+        task=task,
+        number=(task.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
+        store=store or solutions.current_version(task).store,
+        digest=digest,
+        question_digest=digest_of(content.start_tree, fields["prompt"]),
+        **fields,
+    )
+    task.validation, task.state = None, Task.State.PENDING
+    task.save(update_fields=["version", "validation", "state"])
+    if not is_first:
+        _carry_submissions_over(task, task.version)
+
+
+def apply_again(benchmark: Benchmark) -> None:
+    """Grade again the submissions that a change of the apply mode can affect."""
+    for task in benchmark.tasks.exclude(validation=None):
+        for submission in validating.regradable(task):
+            if not submission.solution_tree or any("lenient" in repair for repair in submission.repairs):
+                validating.grade_again(submission)
+
+
+def _carry_submissions_over(task: Task, version: Version) -> None:
+    """Submissions to the same question are graded again; the others stay readable and stop counting."""
+    unfinished = Run.objects.filter(version__task=task, status__in=Run.OPEN, kind__in=["grade", "reference"])
+    unfinished.update(
+        status=Run.Status.CANCELLED,
+        lease="",
+        reason="The task got a new version.",
+        finished_at=timezone.now(),
+    )
+    Validation.objects.filter(version__task=task, state=Validation.State.RUNNING).update(
+        state=Validation.State.FAILED, reason="The task got a new version.", finished_at=timezone.now()
+    )
+    task.submissions.update(outdated=True)
+    task.submissions.filter(version__question_digest=version.question_digest).update(outdated=False)
+    for tool_id in set(task.submissions.values_list("tool_id", flat=True)):
+        counting.recount(task.pk, tool_id)
+    if current := list(validating.regradable(task)):
+        for submission in current:
+            validating.grade_again(submission)
+        validating.request_validation(task, turn=1)
