@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from evaluations.errors import InputError
-from evaluations.formats import downloads
+from evaluations.formats.files import downloads
 from evaluations.formats.reading import drafted_config, holds_predictions, read_predictions, read_tasks
 from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.models import Task

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.languages import Language, language_named
 from evaluations.formats.problem_folders import CONFIG, TEST_PACKAGES, Problem, commit_of, is_problem
 from evaluations.formats.records import File, ReadOptions, TaskRecord

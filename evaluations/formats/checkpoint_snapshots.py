@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.archives import is_litter
+from evaluations.formats.files.archives import is_litter
 from evaluations.formats.problem_folders import CHECKPOINT_NAME, is_left_out
 from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source, read_folder

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats.fields import Fields
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.records import File, Files, TaskRecord
 from evaluations.recipes.eval_script import recipe_from_row
 

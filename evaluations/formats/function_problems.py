@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.records import File, ReadOptions, TaskRecord
 from evaluations.formats.sources import Source
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields, has_fields
+from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.records import Prediction, ReadOptions
-from evaluations.formats.rows import read_bytes
 from evaluations.formats.sources import Source
 from evaluations.text import decode_text
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.fields import Fields, composed, has_fields
+from evaluations.formats.files.fields import Fields, composed, has_fields
+from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.liveswebench_tasks import task_key
 from evaluations.formats.records import Prediction, ReadOptions
-from evaluations.formats.rows import read_bytes
 from evaluations.formats.sources import Source
 
 TYPE = "(?P<type>agent|edit|autocomplete)"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evaluations.errors import InputError
-from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.liveswebench_tasks import TASK_TYPES, task_key
 from evaluations.formats.records import ReadOptions, ScoreRecord
 from evaluations.formats.sources import Source

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats.fields import Fields
+from evaluations.formats.files.fields import Fields
+from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.languages import Language
 from evaluations.formats.records import File, Files, TaskRecord
-from evaluations.formats.rows import read_bytes
 from evaluations.formats.sources import Source, read_folder
 from evaluations.text import decode_text
 

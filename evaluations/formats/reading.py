@@ -8,10 +8,11 @@ from types import ModuleType
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats import PREDICTION_FORMATS, TASK_FORMATS, downloads
-from evaluations.formats.archives import is_litter
+from evaluations.formats import PREDICTION_FORMATS, TASK_FORMATS
+from evaluations.formats.files import downloads
+from evaluations.formats.files.archives import is_litter
+from evaluations.formats.files.rows import OBJECT_KEY, ROW_SUFFIXES, suffix_of
 from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
-from evaluations.formats.rows import OBJECT_KEY, ROW_SUFFIXES, suffix_of
 from evaluations.formats.sources import Source, open_source
 from evaluations.registry import Registry
 

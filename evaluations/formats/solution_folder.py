@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evaluations.errors import InputError
+from evaluations.formats.files.rows import ROW_SUFFIXES, suffix_of
 from evaluations.formats.records import Prediction, ReadOptions
-from evaluations.formats.rows import ROW_SUFFIXES, suffix_of
 from evaluations.formats.sources import Source, read_folder
 
 NEEDS_TASK = True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source
 from evaluations.formats.swebench_tasks import instance_id

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from evaluations.formats import extras
-from evaluations.formats.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields, has_fields
+from evaluations.formats.files.rows import OBJECT_KEY
 from evaluations.formats.records import ReadOptions, TaskRecord
-from evaluations.formats.rows import OBJECT_KEY
 from evaluations.formats.sources import Source
 
 

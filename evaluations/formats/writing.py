@@ -8,7 +8,7 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.formats import extras, liveswebench_tasks, swebench_tasks
-from evaluations.formats.fields import Fields
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.records import TaskRecord
 from evaluations.formats.snippets import write_snippets
 from evaluations.recipes.config import KNOWN_REPOSITORIES

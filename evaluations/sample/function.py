@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evaluations.formats.fields import Fields
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.function_problems import problem_record
 from evaluations.formats.records import Prediction, TaskRecord
 

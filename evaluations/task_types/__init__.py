@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from evaluations.task_types.base import TaskType
 
 TASK_TYPES: "Registry[TaskType]" = Registry(
-    agent="evaluations.task_types.agent:AGENT",
-    edit="evaluations.task_types.edit:EDIT",
-    autocomplete="evaluations.task_types.autocomplete:AUTOCOMPLETE",
-    function="evaluations.task_types.function:FUNCTION",
-    iterative="evaluations.task_types.iterative:ITERATIVE",
+    agent="evaluations.task_types.repository.agent:AGENT",
+    edit="evaluations.task_types.repository.edit:EDIT",
+    autocomplete="evaluations.task_types.repository.autocomplete:AUTOCOMPLETE",
+    function="evaluations.task_types.function.task_type:FUNCTION",
+    iterative="evaluations.task_types.iterative.task_type:ITERATIVE",
     terminal="evaluations.task_types.terminal:TERMINAL",
 )

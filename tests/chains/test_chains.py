@@ -14,7 +14,7 @@ from evaluations.sample import iterative
 from evaluations.scoring.sheet import Attempt, Result, TaskFacts
 from evaluations.services.people import chains
 from evaluations.services.tasks.importing import import_records
-from evaluations.task_types.checkpoint_scores import figures
+from evaluations.task_types.iterative.scores import figures
 from tests.support.chains import grade_all, load_sample_chain, write_problem
 from tests.support.shop import diff
 

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from evaluations.errors import InputError, LimitError
-from evaluations.formats.archives import unpack
+from evaluations.formats.files.archives import unpack
 from evaluations.formats.records import File
 from evaluations.formats.sources import open_source, read_folder
 

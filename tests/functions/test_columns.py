@@ -3,7 +3,7 @@ from itertools import combinations
 import pytest
 
 from evaluations.scoring.sheet import Attempt, Result, TaskFacts
-from evaluations.task_types.function_columns import figures, pass_at
+from evaluations.task_types.function.columns import figures, pass_at
 
 PASS, FAIL = Attempt("resolved"), Attempt("unresolved")
 

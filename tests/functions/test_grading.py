@@ -4,7 +4,7 @@ import pytest
 
 from evaluations.models import Task
 from evaluations.services.grading import validating
-from evaluations.task_types.function import join_completion
+from evaluations.task_types.function.task_type import join_completion
 from tests.support.functions import PROMPT, RIGHT, grade_programs, load_problems, problem
 from tests.support.shop import work_off
 

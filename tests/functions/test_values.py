@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluations.task_types.function_grader import oracles
-from evaluations.task_types.function_grader.values import decode, difference, encode, show
+from evaluations.task_types.function.grader import oracles
+from evaluations.task_types.function.grader.values import decode, difference, encode, show
 
 NAN, INFINITY = float("nan"), float("inf")
 Point = namedtuple("Point", "x y")

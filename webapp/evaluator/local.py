@@ -6,8 +6,8 @@ from typing import IO
 
 from django.utils import timezone
 
+from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.records import Prediction
-from evaluations.formats.rows import read_bytes
 from evaluations.models import Run, Submission, Task, Tool
 from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import batches, reviewing

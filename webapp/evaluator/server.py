@@ -7,7 +7,7 @@ from typing import IO, Any
 import requests
 
 from evaluations.errors import InputError, NotADiff, NotApplied, PlatformError
-from evaluations.formats.rows import read_bytes
+from evaluations.formats.files.rows import read_bytes
 from evaluations.patches.parsing import parse_patch
 from webapp.evaluator.site import Answer, Row, TaskRef
 

@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import slugify
 
 from evaluations.errors import InputError
-from evaluations.formats.downloads import HUB_NAME, HUB_PREFIX
+from evaluations.formats.files.downloads import HUB_NAME, HUB_PREFIX
 from evaluations.formats.liveswebench_tasks import TASK_TYPES
 from evaluations.models import SAMPLE_SLUG, Benchmark
 from evaluations.services.tasks import exporting, recipes

@@ -11,7 +11,7 @@ from evaluations.models import Role, Submission, Task
 from evaluations.services.grading.solutions import trees_of
 from evaluations.services.people import chains
 from evaluations.services.storage import mirrors
-from evaluations.task_types.checkpoint_scores import count_regressions
+from evaluations.task_types.iterative.scores import count_regressions
 from webapp.access import Request, allow
 from webapp.boards.charts import PALETTE, Chart
 from webapp.parameters import whole_number

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from evaluations.errors import InputError
-from evaluations.formats.archives import unpack
+from evaluations.formats.files.archives import unpack
 from evaluations.formats.writing import file_name
 from evaluations.limits import check_size
 from evaluations.models import Asset, Benchmark, Run

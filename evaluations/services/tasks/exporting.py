@@ -20,7 +20,7 @@ from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.reports.ids import match_ids
 from evaluations.services.grading import solutions
 from evaluations.services.storage import assets, logs, mirrors
-from evaluations.task_types.repository import RepositoryType
+from evaluations.task_types.repository.base import RepositoryType
 from evaluations.verdicts import TestStatus, Verdict
 
 Pieces = Iterator[tuple[str, bytes]]  # A path, and bytes to append to that file.

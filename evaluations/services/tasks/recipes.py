@@ -15,7 +15,7 @@ from evaluations.services.queueing import queue
 from evaluations.services.storage import logs, mirrors
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content
-from evaluations.task_types.repository import RepositoryType
+from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.sources import check_url
 
 TAIL_BYTES = 6000

@@ -5,7 +5,7 @@ from dataclasses import replace
 from evaluations.formats.records import TaskRecord
 from evaluations.patches.parts import edit_start, without_part
 from evaluations.task_types.base import Content
-from evaluations.task_types.repository import RepositoryType
+from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.wording import some
 

@@ -20,7 +20,7 @@ from evaluations.formats.languages import LANGUAGES
 from evaluations.limits import MB, limits
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
 from evaluations.task_types.base import Bench, Content
-from evaluations.task_types.checkpoint_scores import SCRIPT_TEST
+from evaluations.task_types.iterative.scores import SCRIPT_TEST
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Outcome, TestStatus
 
@@ -172,7 +172,7 @@ class CheckpointRun:
             for name in self.data["assets"]:
                 env["SCBENCH_ASSET_" + re.sub(r"\W", "_", name).upper()] = f"{tests}/assets/{name}"
         contents = {
-            "run_tests.py": files(__package__).joinpath("checkpoint_runner.py").read_bytes(),
+            "run_tests.py": files(__package__).joinpath("runner.py").read_bytes(),
             "job.json": json.dumps(job).encode(),
             "pytest.ini": PYTEST_SETTINGS,
         }

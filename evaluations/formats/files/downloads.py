@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from evaluations.errors import InputError
-from evaluations.formats.rows import ROW_SUFFIXES, suffix_of
+from evaluations.formats.files.rows import ROW_SUFFIXES, suffix_of
 from evaluations.limits import MB, check_size
 
 HUB_PREFIX = "hf:"

@@ -2,7 +2,7 @@
 
 from evaluations.formats.records import TaskRecord
 from evaluations.task_types.base import Content
-from evaluations.task_types.repository import RepositoryType
+from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 
 

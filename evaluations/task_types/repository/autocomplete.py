@@ -10,7 +10,7 @@ from evaluations.formats.records import Snippets, TaskRecord
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.parts import autocomplete_start, without_part
 from evaluations.task_types.base import Content
-from evaluations.task_types.repository import RepositoryType
+from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.wording import count, some
 

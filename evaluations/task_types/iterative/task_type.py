@@ -13,8 +13,8 @@ from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Bench, Content, Importing, Reference, TaskType
-from evaluations.task_types.checkpoint_runs import TESTS_FOLDER, CheckpointRun, grading_spec
-from evaluations.task_types.checkpoint_scores import LAYOUT, SCRIPT_TEST, checkpoint_metrics
+from evaluations.task_types.iterative.runs import TESTS_FOLDER, CheckpointRun, grading_spec
+from evaluations.task_types.iterative.scores import LAYOUT, SCRIPT_TEST, checkpoint_metrics
 from evaluations.task_types.own_recipes import own_recipe
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict

@@ -150,7 +150,7 @@ class RepositoryType(TaskType):
         return ""
 
     def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
-        from evaluations.task_types.suites import run_suites
+        from evaluations.task_types.repository.suites import run_suites
 
         with bench.sandbox(self.sandbox_spec(bench.mirror, content), tree) as sandbox:
             return run_suites(bench, sandbox, content.recipe)
@@ -207,7 +207,7 @@ def _match_ids(
     recipe: Recipe, theirs: Sequence[str], ours: Collection[str], aliases: dict[str, list[str]]
 ) -> dict[str, list[str]]:
     from evaluations.reports.ids import match_ids
-    from evaluations.task_types.suites import id_prefix
+    from evaluations.task_types.repository.suites import id_prefix
 
     matches: dict[str, list[str]] = {test: [] for test in theirs}
     for suite in recipe.suites:

@@ -17,7 +17,7 @@ from evaluations.formats.records import File, Files, TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, SandboxSpec
 from evaluations.task_types.base import Bench, Content, Importing, Reference, TaskType
-from evaluations.task_types.function_columns import LAYOUT
+from evaluations.task_types.function.columns import LAYOUT
 from evaluations.task_types.own_recipes import own_recipe
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, TestStatus, Verdict
@@ -69,7 +69,7 @@ FAILURES = {
 
 @cache
 def _grader_source() -> bytes:
-    folder = files("evaluations.task_types.function_grader")
+    folder = files("evaluations.task_types.function.grader")
     sources = [(name, folder.joinpath(f"{name}.py").read_text("utf-8")) for name in GRADER_MODULES]
     packed = json.dumps(sources).encode()
     return b"%010d%s" % (len(packed), packed)

@@ -1,0 +1,1 @@
+"""What every format is carried in: archives, downloads, rows and fields."""

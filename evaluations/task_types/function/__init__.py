@@ -1,0 +1,1 @@
+"""Function tasks, and the program that grades them inside the sandbox."""

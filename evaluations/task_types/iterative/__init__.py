@@ -1,0 +1,1 @@
+"""Iterative tasks, which grow a program over a chain of checkpoints."""

@@ -1,0 +1,1 @@
+"""Task types that fix a real repository: agent, edit and autocomplete."""
