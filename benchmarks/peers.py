@@ -14,8 +14,8 @@ from datetime import datetime
 from pathlib import Path
 
 from benchmarks.library import INSTALL, TARGET, TESTS, Library
-from workers.sandboxes.docker_backend import CA_PATH
-from workers.sandboxes.install_settings import install_network
+from workers.sandboxes.docker.backend import CA_PATH
+from workers.sandboxes.snapshots.install_settings import install_network
 
 PYTEST = f"pytest {' '.join(TESTS)}"
 PINS = {"swebench": "swebench==5.0.2", "harbor": "harbor==0.26.0"}

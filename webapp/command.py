@@ -14,7 +14,7 @@ from evaluations.models import SAMPLE_SLUG, Benchmark, Run
 from webapp.first_use import prepare_database
 
 if TYPE_CHECKING:
-    from workers.waiting import OwnRuns
+    from workers.process.waiting import OwnRuns
 
 
 def add_flag(parser: ArgumentParser, name: str, **options: Any) -> None:

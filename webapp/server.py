@@ -7,8 +7,8 @@ from typing import Any
 
 from gunicorn.app.base import BaseApplication
 
-from workers.scheduling import scheduling
-from workers.worker import working
+from workers.process.scheduling import scheduling
+from workers.process.worker import working
 
 WEB_THREADS = 32
 

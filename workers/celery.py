@@ -9,7 +9,7 @@ from celery import Celery
 from django.conf import settings
 
 if TYPE_CHECKING:
-    from workers.slots import Slots
+    from workers.process.slots import Slots
 
 REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0}
 MEMORY_OPTIONS = {"polling_interval": 0.01}
@@ -40,7 +40,7 @@ def take_runs(self: Any, run_id: int) -> None:
 @app.task(name="goldrun.expect_run")
 def expect_run(version_id: int) -> None:
     if _slots:
-        from workers.readying import get_ready
+        from workers.process.prewarm import get_ready
 
         get_ready(version_id)
 

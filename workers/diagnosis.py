@@ -15,8 +15,9 @@ from django.db import connection
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
-from workers.sandboxes import budget, choose_backend
-from workers.sandboxes.install_settings import ca_bundle, install_network, passed_variables
+from workers.sandboxes import choose_backend
+from workers.sandboxes.snapshots import budget
+from workers.sandboxes.snapshots.install_settings import ca_bundle, install_network, passed_variables
 
 OLDEST_GIT = (2, 31)  # Settings reach git through GIT_CONFIG_COUNT.
 PATIENCE_SECONDS = 5
@@ -41,8 +42,8 @@ def check_git() -> Diagnosis:
 
 
 def check_docker() -> Diagnosis:
-    from workers.sandboxes.docker_backend import DockerBackend
-    from workers.sandboxes.docker_engine import engine_call
+    from workers.sandboxes.docker.backend import DockerBackend
+    from workers.sandboxes.docker.engine import engine_call
 
     try:
         backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=False)

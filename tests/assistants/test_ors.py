@@ -15,8 +15,8 @@ from evaluations.services.people import accounts
 from evaluations.services.people.tools import tool_named
 from evaluations.services.queueing import queue
 from webapp.ors import events
-from workers import jobs
 from workers.claims import Claim
+from workers.jobs import registry
 
 
 def read_events(chunks):
@@ -147,6 +147,6 @@ def test_a_lost_worker_gives_an_error_and_no_reward(send, django_capture_on_comm
 def test_a_silent_client_expires_and_its_attempt_counts(send, in_docker):
     send.create()
     Session.objects.update(seen_at=timezone.now() - timedelta(hours=1))
-    jobs.execute(Claim(queue.claim_next("tests", "episodes")))
+    registry.execute(Claim(queue.claim_next("tests", "episodes")))
     assert Submission.objects.filter(counted=True, notes__contains="expired").count() == 1
     assert send("/ping", {}).status_code == 404

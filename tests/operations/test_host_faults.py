@@ -14,13 +14,14 @@ from evaluations.services.queueing import queue, status
 from tests.support.needs import missing
 from tests.support.people import member, signed_in
 from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
-from workers import fitness, jobs, waiting
-from workers.bench import WorkerBench
-from workers.sandboxes import budget
-from workers.sandboxes.docker_backend import DockerBackend
-from workers.sandboxes.docker_limits import Counters
-from workers.sandboxes.local_backend import LocalBackend
-from workers.slots import Slots
+from workers.context import WorkerBench
+from workers.jobs import registry
+from workers.process import readiness, waiting
+from workers.process.slots import Slots
+from workers.sandboxes.docker.backend import DockerBackend
+from workers.sandboxes.docker.limits import Counters
+from workers.sandboxes.local.backend import LocalBackend
+from workers.sandboxes.snapshots import budget
 
 MORE_THAN_ANY_DISK = str(10**12)
 
@@ -82,7 +83,7 @@ def test_without_an_engine_a_worker_still_takes_imports_and_the_sample(db, no_en
     graded, *others = (
         queue.enqueue(*each) for each in [(ours, "grade"), (ours, "upload"), (sample, "grade")]
     )
-    found = fitness.examine(may_evict=False)
+    found = readiness.examine(may_evict=False)
     among = queue.within_reach(found.obstacle, found.takes_sample)
     assert list(queue.claimable("runs").filter(among)) == others
 
@@ -98,7 +99,7 @@ def test_a_fault_of_the_host_costs_one_run_one_try(transactional_db, local_sandb
         monkeypatch.setenv("GOLDRUN_MIN_FREE_MB", MORE_THAN_ANY_DISK)
         raise PlatformError("No space left.")
 
-    monkeypatch.setattr(jobs, "JOBS", {"grade": lose_the_disk})
+    monkeypatch.setattr(registry, "JOBS", {"grade": lose_the_disk})
     benchmark = Benchmark.objects.create(slug="b")
     for _ in range(5):
         queue.enqueue(benchmark, "grade")

@@ -10,7 +10,7 @@ from evaluations.services.grading import counting, run_lifecycle, solutions, val
 from evaluations.services.storage import logs
 from evaluations.services.tasks import importing
 from tests.support.shop import BASE, FIX, GOLD, HIDDEN, RIGHT, WRONG, diff, hand_in, prices_with, work_off
-from workers.bench import WorkerBench
+from workers.context import WorkerBench
 
 pytestmark = pytest.mark.usefixtures("db", "local_sandbox")
 

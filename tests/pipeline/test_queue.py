@@ -13,7 +13,7 @@ from evaluations.services.queueing import queue
 from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, until, work_off
 from webapp.logs import JsonFormatter
 from workers.celery import take_runs
-from workers.waiting import wait_for
+from workers.process.waiting import wait_for
 
 
 @pytest.fixture

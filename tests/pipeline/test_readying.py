@@ -3,10 +3,10 @@ from django.conf import settings
 
 from evaluations.services.grading import validating
 from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
-from workers.bench import WorkerBench
-from workers.readying import get_ready
+from workers.context import WorkerBench
+from workers.process.prewarm import get_ready
+from workers.process.worker import working
 from workers.sandboxes import choose_backend
-from workers.worker import working
 
 
 @pytest.fixture

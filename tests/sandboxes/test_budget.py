@@ -4,7 +4,7 @@ import pytest
 
 from evaluations.errors import PlatformError
 from evaluations.limits import MB
-from workers.sandboxes import budget
+from workers.sandboxes.snapshots import budget
 
 
 def test_the_least_recently_used_snapshot_is_evicted_first(rig, monkeypatch):

@@ -84,7 +84,7 @@ def test_no_container_starts_while_too_many_are_being_removed(docker_rig, monkey
         may_end.wait(60)
         remove(*arguments, **options)
 
-    monkeypatch.setattr("workers.sandboxes.docker_removal.MAX_UNDER_WAY", 1)
+    monkeypatch.setattr("workers.sandboxes.docker.removal.MAX_UNDER_WAY", 1)
     monkeypatch.setattr(api, "remove_container", remove_slowly)
     rig.backend.launch(rig.image, spec).close()
     removing.wait(60)

@@ -15,8 +15,8 @@ SERVICES_IMAGE = "goldrun-test/services:2"
 @cache
 def _problem(image):
     from evaluations.errors import PlatformError
-    from workers.sandboxes.docker_engine import connect
-    from workers.sandboxes.docker_images import inspect_image
+    from workers.sandboxes.docker.engine import connect
+    from workers.sandboxes.docker.images import inspect_image
 
     try:
         client = connect()

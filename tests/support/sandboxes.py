@@ -89,8 +89,8 @@ class Rig:
 
 @contextmanager
 def open_rig(name, folder, image=""):
-    from workers.sandboxes.docker_backend import DockerBackend
-    from workers.sandboxes.local_backend import LocalBackend
+    from workers.sandboxes.docker.backend import DockerBackend
+    from workers.sandboxes.local.backend import LocalBackend
 
     backend = {"docker": DockerBackend, "local": LocalBackend}[name](folder / "home")
     with Mirror(folder / "mirror.git") as mirror:

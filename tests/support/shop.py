@@ -150,12 +150,13 @@ def until(condition, seconds=120):
 def work_off():
     """Do every queued run here and now, in this thread, so that it works inside a test's transaction."""
     from evaluations.services.queueing import queue
-    from workers import bench, jobs
+    from workers import context
     from workers.claims import Claim
+    from workers.jobs import registry
 
     while run := queue.claim_next("tests", "runs"):
-        jobs.execute(Claim(run))
-    bench.close_idle_sandboxes(0)
+        registry.execute(Claim(run))
+    context.close_idle_sandboxes(0)
 
 
 def hand_in(task, patch, tool="Tool A", graded=True, **details):
@@ -191,7 +192,7 @@ def shop_tasks(db, shop, local_sandbox):
 @pytest.fixture
 def worker(transactional_db):
     """A real worker in background threads, for tests with a live server."""
-    from workers.worker import working
+    from workers.process.worker import working
 
     with working() as slots:
         yield slots

@@ -42,7 +42,7 @@ class DataFolder:
         return workspaces.handout_for(Task.objects.get(pk=task.id), Tool.objects.filter(name=tool).first())
 
     def grade(self, answers: Sequence[Answer], *, again: bool) -> Iterator[Row]:
-        from workers.waiting import OwnRuns, check_sandbox
+        from workers.process.waiting import OwnRuns, check_sandbox
 
         # Each is planned apart: several patches on one task are later attempts, not declared samples.
         plans = [batches.plan_batch(self._benchmark, [_prediction(answer)]) for answer in answers]

@@ -23,8 +23,8 @@ from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.trees.paths import encode_path
 from evaluations.verdicts import Outcome
 from workers.assistants.folder import WatchedFolder, WatchedImageFolder
-from workers.bench import WorkerBench
 from workers.claims import Claim
+from workers.context import WorkerBench
 from workers.sandboxes import choose_backend
 
 # Assistants expect a repository. This one has one commit and no remote. Its paths come on stdin.

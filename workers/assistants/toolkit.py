@@ -15,8 +15,8 @@ from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
 from evaluations.trees.mirror import EMPTY_TREE
 from workers.assistants.definition import Definition
-from workers.bench import WorkerBench
-from workers.sandboxes.docker_engine import engine_call
+from workers.context import WorkerBench
+from workers.sandboxes.docker.engine import engine_call
 from workers.sandboxes.owners import host_lock
 
 ROOT = "/opt/goldrun"

@@ -14,8 +14,8 @@ from workers.sandboxes.backend import Backend, Snapshot
 __all__ = ["Backend", "Snapshot", "choose_backend", "shutdown_backends", "sweep_backends"]
 
 BACKENDS = {
-    "docker": "workers.sandboxes.docker_backend.DockerBackend",
-    "local": "workers.sandboxes.local_backend.LocalBackend",
+    "docker": "workers.sandboxes.docker.backend.DockerBackend",
+    "local": "workers.sandboxes.local.backend.LocalBackend",
 }
 
 _opened: dict[tuple[str, Path, str], Backend] = {}

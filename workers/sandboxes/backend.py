@@ -59,7 +59,7 @@ class Backend(ABC):
 
     def snapshot(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
         """The spec's snapshot, built first if this host lacks it. A failing install is a `RecipeError`."""
-        from workers.sandboxes.snapshots import find_or_build
+        from workers.sandboxes.snapshots.building import find_or_build
 
         return find_or_build(self, spec, mirror, steps)
 
@@ -75,7 +75,7 @@ class Backend(ABC):
 
     def prepare(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> None:
         """If this host has the snapshot, start a sandbox in the background for the next `start`."""
-        from workers.sandboxes.snapshots import find
+        from workers.sandboxes.snapshots.building import find
 
         if snapshot := find(self, self.base(spec, mirror, steps), spec):
             self.spares.provide(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))

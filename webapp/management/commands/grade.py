@@ -16,7 +16,7 @@ from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
 from webapp.first_use import administrator
 from webapp.results import result_fields
-from workers.waiting import OwnRuns, check_sandbox
+from workers.process.waiting import OwnRuns, check_sandbox
 
 SHOWN = ("task", "task_type", "tool", "verdict", "counted", "reason")
 

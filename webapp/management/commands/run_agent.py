@@ -55,8 +55,8 @@ class Command(GoldrunCommand):
         add_flag(parser, "open_network", action="store_true", help="give the sandbox a network")
 
     def run(self, **options: Any) -> None:
-        from workers.assistants.headless import model_service
         from workers.assistants.live import require_docker
+        from workers.jobs.headless import model_service
 
         benchmark = find_benchmark(options["benchmark"])
         tasks = launches.choose_tasks(benchmark, options["task"], options["task_type"])
@@ -85,7 +85,7 @@ class Command(GoldrunCommand):
         self._report(launch)
 
     def _follow(self, launch: Launch, here: bool) -> None:
-        from workers.waiting import HoldUp
+        from workers.process.waiting import HoldUp
 
         shown, hold_up = "", HoldUp(launch.benchmark.runs.all(), self.progress, may_give_up=here)
         while launches.is_busy(launch):
@@ -130,7 +130,7 @@ def _definition(options: dict[str, Any]) -> Definition:
 
 
 def _slots_for(launch: Launch) -> Any:
-    from workers.slots import Slots
+    from workers.process.slots import Slots
 
     @lru_cache(maxsize=1)
     def ours(moment: int) -> tuple[set[int | None], set[int | None]]:

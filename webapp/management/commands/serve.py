@@ -12,8 +12,8 @@ from evaluations.services.people.accounts import sign_in_path
 from evaluations.services.tasks.sample import load_sample
 from webapp.command import GoldrunCommand, add_flag
 from webapp.first_use import administrator
+from workers.process.slots import slot_counts
 from workers.sandboxes import choose_backend
-from workers.slots import slot_counts
 
 
 class Command(GoldrunCommand):

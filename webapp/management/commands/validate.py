@@ -6,7 +6,7 @@ from evaluations.models import Task, Validation
 from evaluations.services.grading.validating import request_validation
 from evaluations.wording import count
 from webapp.command import GoldrunCommand, add_flag, find_benchmark
-from workers.waiting import OwnRuns, check_sandbox
+from workers.process.waiting import OwnRuns, check_sandbox
 
 
 class Command(GoldrunCommand):

@@ -13,8 +13,8 @@ class Command(GoldrunCommand):
         add_flag(parser, "scheduler", action="store_true", help="take no runs; only start scheduled work")
 
     def run(self, scheduler: bool, **options: Any) -> None:
-        from workers.scheduling import scheduling
-        from workers.worker import working
+        from workers.process.scheduling import scheduling
+        from workers.process.worker import working
 
         stop = Event()
         for number in (signal.SIGINT, signal.SIGTERM):

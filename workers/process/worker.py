@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from workers.celery import consuming
-from workers.slots import Slots
+from workers.process.slots import Slots
 
 
 @contextmanager

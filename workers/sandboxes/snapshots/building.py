@@ -15,11 +15,11 @@ from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, Exit, SandboxSpec, Steps
 from evaluations.trees.mirror import Entry, Mirror
-from workers.sandboxes import budget, install_inputs
 from workers.sandboxes.backend import Backend, Base, Layer, Snapshot
-from workers.sandboxes.install_settings import Masked, install_variables, secret_values
 from workers.sandboxes.owners import host_lock
 from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, join_paths, split_paths
+from workers.sandboxes.snapshots import budget, install_inputs
+from workers.sandboxes.snapshots.install_settings import Masked, install_variables, secret_values
 
 FORMAT = 4  # Raise it when a change here should rebuild every snapshot.
 INSTALL_SECONDS = 60 * 60

@@ -17,7 +17,7 @@ from evaluations.services.grading import batches, submitting, validating
 from evaluations.services.tasks import browser_imports, importing, recipes
 from evaluations.wording import count
 from workers.claims import Claim
-from workers.narrating import Say, narrated
+from workers.jobs.progress import Say, narrated
 
 PREVIEW_ROWS = 50
 

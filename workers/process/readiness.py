@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from evaluations.errors import InputError, PlatformError
-from workers.sandboxes import budget, choose_backend
+from workers.sandboxes import choose_backend
+from workers.sandboxes.snapshots import budget
 
 logger = logging.getLogger(__name__)
 

@@ -21,10 +21,11 @@ from evaluations.limits import whole_number_setting
 from evaluations.models import Worker
 from evaluations.services.grading import run_lifecycle
 from evaluations.services.queueing import queue
-from workers import fitness, jobs
-from workers.bench import close_idle_sandboxes
-from workers.chores import repeating
 from workers.claims import Claim
+from workers.context import close_idle_sandboxes
+from workers.jobs import registry
+from workers.process import readiness
+from workers.process.periodic import repeating
 from workers.sandboxes import choose_backend, shutdown_backends, sweep_backends
 
 logger = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class Slots:
         self._changed = Condition()
         self._wanted = wanted
         self._sandbox = ""
-        self._fitness = fitness.Fitness()
+        self._fitness = readiness.Fitness()
         self._examining = Lock()
         self._busy = dict.fromkeys(self.sizes, 0)
         self._claims: dict[str, Claim] = {}
@@ -67,9 +68,9 @@ class Slots:
     def __enter__(self) -> Self:
         self._folder.mkdir(exist_ok=True)
         self._alive.acquire()
-        self._fitness = fitness.examine(may_evict=True)
+        self._fitness = readiness.examine(may_evict=True)
         if not self._wanted:
-            fitness.log_change(fitness.Fitness(), self._fitness)
+            readiness.log_change(readiness.Fitness(), self._fitness)
         renew_seconds = queue.lease_seconds() / 4
         # Leases have a thread to themselves, so that no slow chore can make a live worker look dead.
         self._chores.enter_context(repeating({self._beat: renew_seconds}))
@@ -112,7 +113,7 @@ class Slots:
                 try:
                     if self._closing.is_set():
                         claim.stop.set()
-                    jobs.execute(claim)
+                    registry.execute(claim)
                 finally:
                     del self._claims[run.lease]
                 self._notify()
@@ -150,11 +151,11 @@ class Slots:
     def _examine(self) -> None:
         with self._examining:
             # Space that a run has taken comes back when it ends, so no snapshot is evicted for that.
-            old, self._fitness = self._fitness, fitness.examine(may_evict=not self._claims)
+            old, self._fitness = self._fitness, readiness.examine(may_evict=not self._claims)
             if self._fitness == old:
                 return
             if not self._wanted:
-                fitness.log_change(old, self._fitness)
+                readiness.log_change(old, self._fitness)
             self._answer()
 
     def _beat(self) -> None:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from evaluations.services.grading import run_lifecycle, validating
 from evaluations.services.people import accounts
 from evaluations.services.tasks import mining
-from workers.chores import repeating
+from workers.process.periodic import repeating
 
 
 def scheduling() -> AbstractContextManager[None]:

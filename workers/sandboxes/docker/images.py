@@ -15,11 +15,16 @@ from docker.errors import APIError, NotFound
 from evaluations.errors import RecipeError, Stopped
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import EMPTY_TREE, REGULAR, Entry, Mirror
-from workers.sandboxes import budget
 from workers.sandboxes.backend import Backend
-from workers.sandboxes.docker_engine import explain
-from workers.sandboxes.install_settings import CA_VARIABLES, ca_bundle, install_network, public_variables
+from workers.sandboxes.docker.engine import explain
 from workers.sandboxes.owners import host_lock
+from workers.sandboxes.snapshots import budget
+from workers.sandboxes.snapshots.install_settings import (
+    CA_VARIABLES,
+    ca_bundle,
+    install_network,
+    public_variables,
+)
 
 BUILD_SECONDS = 2 * 60 * 60
 DOCKERFILE = ".goldrun.Dockerfile"

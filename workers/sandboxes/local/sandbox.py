@@ -16,8 +16,8 @@ from typing import IO
 
 from evaluations.errors import PlatformError, Stopped
 from evaluations.sandbox import Command, Exit, SandboxSpec, Sink
-from workers.sandboxes.install_settings import CA_VARIABLES, ca_bundle, public_variables
 from workers.sandboxes.shell import ShellSandbox, encode, output_allowance_bytes
+from workers.sandboxes.snapshots.install_settings import CA_VARIABLES, ca_bundle, public_variables
 
 CHUNK_BYTES = 1 << 16
 STOP_CHECK_SECONDS = 0.1

@@ -16,8 +16,8 @@ from evaluations.services.grading.solutions import Checked
 from evaluations.services.storage import mirrors
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
-from workers.bench import WorkerBench
 from workers.claims import Claim
+from workers.context import WorkerBench
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
 GRADER_VERSION = 1

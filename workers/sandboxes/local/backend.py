@@ -21,7 +21,7 @@ from evaluations.errors import PlatformError, RecipeError
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import Mirror
 from workers.sandboxes.backend import Backend, Base, Layer
-from workers.sandboxes.local_sandbox import LocalSandbox
+from workers.sandboxes.local.sandbox import LocalSandbox
 from workers.sandboxes.owners import KEEP_SECONDS
 from workers.sandboxes.shell import ShellSandbox
 

@@ -4,8 +4,8 @@ from evaluations.services.storage import mirrors
 from evaluations.services.tasks import recipes
 from evaluations.verdicts import Outcome
 from evaluations.wording import count
-from workers.bench import WorkerBench
 from workers.claims import Claim
+from workers.context import WorkerBench
 
 
 def try_recipe(claim: Claim) -> None:

@@ -14,13 +14,13 @@ from workers.claims import Claim
 logger = logging.getLogger(__name__)
 
 JOBS: Registry[Callable[[Claim], None]] = Registry(
-    grade="workers.grading:grade",
-    reference="workers.grading:run_reference",
-    trial="workers.trials:try_recipe",
-    upload="workers.uploads:import_upload",
-    mine="workers.mining:mine",
-    assistant="workers.assistants.headless:run_assistant",
-    episode="workers.assistants.episodes:serve_episode",
+    grade="workers.jobs.grading:grade",
+    reference="workers.jobs.grading:run_reference",
+    trial="workers.jobs.trials:try_recipe",
+    upload="workers.jobs.imports:import_upload",
+    mine="workers.jobs.mining:mine",
+    assistant="workers.jobs.headless:run_assistant",
+    episode="workers.jobs.episodes:serve_episode",
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from docker.errors import APIError
 
-from workers.sandboxes.docker_engine import Stream, engine_call
+from workers.sandboxes.docker.engine import Stream, engine_call
 from workers.sandboxes.owners import KEEP_SECONDS, Owner
 
 MAX_UNDER_WAY = 8

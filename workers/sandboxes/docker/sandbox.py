@@ -19,8 +19,8 @@ from docker import APIClient
 
 from evaluations.errors import PlatformError, Stopped
 from evaluations.sandbox import Command, Exit, SandboxSpec, Sink
-from workers.sandboxes.docker_engine import CALL_SECONDS, STDOUT, Stream, engine_call
-from workers.sandboxes.docker_limits import READ_COUNTERS, Counters, DiskMeter
+from workers.sandboxes.docker.engine import CALL_SECONDS, STDOUT, Stream, engine_call
+from workers.sandboxes.docker.limits import READ_COUNTERS, Counters, DiskMeter
 from workers.sandboxes.shell import ShellSandbox, encode, output_allowance_bytes, size_of
 
 STOP_CHECK_SECONDS = 0.1

@@ -19,7 +19,8 @@ from evaluations.services.queueing import queue
 from evaluations.services.storage import assets
 from evaluations.trees.mirror import Mirror
 from workers.claims import Claim
-from workers.sandboxes import Snapshot, budget, choose_backend
+from workers.sandboxes import Snapshot, choose_backend
+from workers.sandboxes.snapshots import budget
 
 SHARED_IDLE_SECONDS = 15
 

@@ -18,7 +18,7 @@ from evaluations.recipes.recipe import Service
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import Mirror
 from workers.sandboxes.backend import Backend, Base, Layer
-from workers.sandboxes.docker_engine import (
+from workers.sandboxes.docker.engine import (
     CONNECT_SECONDS,
     ENGINE_ERRORS,
     Stream,
@@ -26,12 +26,17 @@ from workers.sandboxes.docker_engine import (
     engine_call,
     explain,
 )
-from workers.sandboxes.docker_images import build_image, inspect_image, pull_image
-from workers.sandboxes.docker_removal import Remover
-from workers.sandboxes.docker_sandbox import DockerSandbox
-from workers.sandboxes.docker_services import start_container, start_service
-from workers.sandboxes.install_settings import CA_VARIABLES, ca_bundle, install_network, public_variables
+from workers.sandboxes.docker.images import build_image, inspect_image, pull_image
+from workers.sandboxes.docker.removal import Remover
+from workers.sandboxes.docker.sandbox import DockerSandbox
+from workers.sandboxes.docker.services import start_container, start_service
 from workers.sandboxes.shell import ShellSandbox
+from workers.sandboxes.snapshots.install_settings import (
+    CA_VARIABLES,
+    ca_bundle,
+    install_network,
+    public_variables,
+)
 
 REPOSITORY = "goldrun/snapshot"
 HOSTNAME = "sandbox"

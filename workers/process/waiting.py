@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 from evaluations.errors import PlatformError
 from evaluations.models import Benchmark, Run
 from evaluations.services.queueing import status
+from workers.process.slots import Slots
 from workers.sandboxes import choose_backend
-from workers.slots import Slots
 
 POLL_SECONDS = 0.25
 DATABASE_PATIENCE_SECONDS = 120

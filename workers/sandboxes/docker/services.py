@@ -11,8 +11,8 @@ from docker.types import LogConfig
 from evaluations.errors import RecipeError
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe, Service
-from workers.sandboxes.docker_engine import explain
-from workers.sandboxes.docker_sandbox import DockerSandbox
+from workers.sandboxes.docker.engine import explain
+from workers.sandboxes.docker.sandbox import DockerSandbox
 
 START_SECONDS = 120
 LISTENING = b"0A"

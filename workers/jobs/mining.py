@@ -4,7 +4,7 @@ from evaluations.models.mining import Candidate
 from evaluations.services.tasks import candidates, mining
 from evaluations.wording import count
 from workers.claims import Claim
-from workers.narrating import narrated
+from workers.jobs.progress import narrated
 
 
 def mine(claim: Claim) -> None:

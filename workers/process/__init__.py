@@ -1,0 +1,1 @@
+"""A worker's life: its slots, periodic work, readiness, prewarming and waiting."""

@@ -1,0 +1,1 @@
+"""Sandboxes as plain processes, with no isolation."""

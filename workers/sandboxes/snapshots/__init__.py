@@ -1,0 +1,1 @@
+"""Building snapshots, sharing their installs and keeping them within the disk budget."""
