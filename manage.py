@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """Django's usual entry point; the same as the `goldrun` command."""
 
-from webapp.cli import main
+from webapp.commandline.main import main
 
 if __name__ == "__main__":
     main()

@@ -1,3 +1,3 @@
-from webapp.cli import main
+from webapp.commandline.main import main
 
 main()

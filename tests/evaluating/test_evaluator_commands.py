@@ -100,6 +100,7 @@ def test_bad_input_is_named_and_nothing_is_touched(remote, tmp_path):
 def test_the_commands_load_nothing_that_windows_lacks():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'grp', 'termios', 'django']));"
-        "import webapp.cli, webapp.evaluator.commands, webapp.evaluator.server"
+        "import webapp.commandline.main, webapp.commandline.evaluator.commands\n"
+        "import webapp.commandline.evaluator.server"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

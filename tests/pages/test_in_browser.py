@@ -13,7 +13,7 @@ from evaluations.services.queueing import queue
 from evaluations.services.storage.assets import save_bytes
 from tests.support.people import member
 from tests.support.shop import BASE, HIDDEN, RIGHT, WRONG, diff, hand_in
-from webapp.viewers.logs import WINDOW_LINES
+from webapp.presenters.logs import WINDOW_LINES
 from workers.claims import Claim
 
 pytestmark = pytest.mark.browser

@@ -12,12 +12,12 @@ from evaluations.models import Benchmark, Run, Step
 from evaluations.services.storage.logs import LogWriter
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Findings, Outcome
-from webapp.markdown import render_markdown
-from webapp.viewers import logs
-from webapp.viewers.diffs import ROWS_AT_ONCE, list_changes, read_excerpt
-from webapp.viewers.highlighting import colour_lines, to_html
-from webapp.viewers.log_comparison import compare_logs, mask
-from webapp.viewers.results import compare_tests
+from webapp.presenters import logs
+from webapp.presenters.diffs import ROWS_AT_ONCE, list_changes, read_excerpt
+from webapp.presenters.highlighting import colour_lines, to_html
+from webapp.presenters.log_comparison import compare_logs, mask
+from webapp.presenters.markdown import render_markdown
+from webapp.presenters.test_results import compare_tests
 
 
 def shown(markup):

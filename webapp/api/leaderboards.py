@@ -12,7 +12,7 @@ from evaluations.scoring.export import comparison_record, row_record
 from evaluations.task_types import TASK_TYPES
 from webapp.api.access import ApiRequest, Needs
 from webapp.api.paging import Pages
-from webapp.boards.address import Address
+from webapp.presenters.boards.address import Address
 
 router = Router()
 

@@ -16,7 +16,7 @@ from evaluations.services.people import chains
 from evaluations.services.people.visibility import open_reason
 from evaluations.verdicts import Verdict
 from webapp import navigation
-from webapp.markdown import render_markdown
+from webapp.presenters.markdown import render_markdown
 
 register = template.Library()
 register.filter("markdown", render_markdown)

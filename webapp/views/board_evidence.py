@@ -15,10 +15,10 @@ from evaluations.scoring.comparison import compare, find_tool
 from evaluations.scoring.export import comparison_record
 from evaluations.scoring.sealing import SEALED
 from evaluations.scoring.sheet import Result
-from webapp.boards import tables
-from webapp.boards.charts import colour_of
-from webapp.boards.page import Page, board_page
-from webapp.boards.squares import squares
+from webapp.presenters.boards import tables
+from webapp.presenters.boards.charts import colour_of
+from webapp.presenters.boards.page import Page, board_page
+from webapp.presenters.boards.squares import squares
 
 PAGE_SIZE = 50
 SOLVERS = {"": "All tasks", "some": "Solved by some", "all": "Solved by all", "none": "Solved by none"}

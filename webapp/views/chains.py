@@ -13,8 +13,8 @@ from evaluations.services.people import chains
 from evaluations.services.storage import mirrors
 from evaluations.task_types.iterative.scores import count_regressions
 from webapp.access import Request, allow
-from webapp.boards.charts import PALETTE, Chart
 from webapp.parameters import whole_number
+from webapp.presenters.boards.charts import PALETTE, Chart
 from webapp.templatetags.chains import checkpoint_number
 
 PASSING, FAILING, SIZE = PALETTE[2], PALETTE[5], PALETTE[0]

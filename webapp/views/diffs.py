@@ -18,7 +18,7 @@ from evaluations.services.storage.mirrors import open_mirror
 from evaluations.trees.mirror import Mirror
 from webapp.access import Request, allow
 from webapp.parameters import whole_number
-from webapp.viewers.diffs import list_changes, read_excerpt
+from webapp.presenters.diffs import list_changes, read_excerpt
 
 OPEN_FILES = 8
 OPEN_LINES = 800

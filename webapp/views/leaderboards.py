@@ -15,10 +15,10 @@ from evaluations.services.boards.leaderboards import unscored_note
 from evaluations.services.boards.releases import create_release
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, allow
-from webapp.boards import charts, tables
-from webapp.boards.address import Address
-from webapp.boards.page import Page, board_page
-from webapp.boards.site import site_zip
+from webapp.presenters.boards import charts, tables
+from webapp.presenters.boards.address import Address
+from webapp.presenters.boards.page import Page, board_page
+from webapp.presenters.boards.site import site_zip
 
 
 @board_page

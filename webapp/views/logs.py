@@ -12,8 +12,8 @@ from evaluations.services.people import visibility
 from evaluations.services.storage.logs import stream_log
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
-from webapp.viewers import logs
-from webapp.viewers.log_comparison import compare_logs
+from webapp.presenters import logs
+from webapp.presenters.log_comparison import compare_logs
 
 LINES_AFTER_A_LINK = 300
 LINES_TO_CATCH_UP = 2000

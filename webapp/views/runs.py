@@ -18,8 +18,8 @@ from evaluations.services.storage.assets import open_asset
 from evaluations.verdicts import Findings, Verdict
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
-from webapp.viewers.results import compare_tests
-from webapp.viewers.uploads import UPLOAD_SHOWN_BYTES, as_plain_text
+from webapp.presenters.test_results import compare_tests
+from webapp.presenters.uploads import UPLOAD_SHOWN_BYTES, as_plain_text
 from webapp.views import logs, reviews
 
 Context = dict[str, Any]

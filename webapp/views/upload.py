@@ -20,7 +20,7 @@ from evaluations.workspaces.zips import is_zip
 from webapp.access import Request, allow
 from webapp.forms.upload import AnswerForm, UploadForm
 from webapp.parameters import words
-from webapp.viewers.uploads import UPLOAD_SHOWN_BYTES, as_plain_text
+from webapp.presenters.uploads import UPLOAD_SHOWN_BYTES, as_plain_text
 
 
 @allow(Role.EVALUATOR)

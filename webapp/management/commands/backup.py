@@ -4,7 +4,7 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.services.storage.backups import back_up
-from webapp.command import GoldrunCommand, add_flag
+from webapp.commandline.base import GoldrunCommand, add_flag
 
 
 class Command(GoldrunCommand):

@@ -5,7 +5,7 @@ from evaluations.scoring.comparison import compare, find_tool
 from evaluations.scoring.export import comparison_record
 from evaluations.services.boards.leaderboards import choose_type, sheet_of
 from evaluations.services.boards.releases import find_release
-from webapp.command import GoldrunCommand, add_flag, find_benchmark
+from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 
 
 class Command(GoldrunCommand):

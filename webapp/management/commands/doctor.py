@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evaluations.errors import InputError, PlatformError
-from webapp.command import GoldrunCommand
+from webapp.commandline.base import GoldrunCommand
 from webapp.logs import mask
 from workers.diagnosis import CHECKS
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.services.tasks import exporting
-from webapp.command import GoldrunCommand, add_flag, find_benchmark
+from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 
 FILE_SUFFIXES = (".zip", ".json", ".jsonl")
 

@@ -13,9 +13,9 @@ from evaluations.services.grading import batches
 from evaluations.services.storage import logs
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
-from webapp.command import GoldrunCommand, add_flag, find_benchmark
-from webapp.first_use import administrator
-from webapp.results import result_fields
+from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
+from webapp.commandline.first_use import administrator
+from webapp.commandline.results import result_fields
 from workers.process.waiting import OwnRuns, check_sandbox
 
 SHOWN = ("task", "task_type", "tool", "verdict", "counted", "reason")

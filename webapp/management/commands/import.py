@@ -10,8 +10,8 @@ from evaluations.models import Benchmark
 from evaluations.recipes.drafting import draft_config
 from evaluations.services.tasks.importing import import_records
 from evaluations.wording import count
-from webapp.command import GoldrunCommand, add_flag, benchmark_slug, read_config
-from webapp.first_use import administrator
+from webapp.commandline.base import GoldrunCommand, add_flag, benchmark_slug, read_config
+from webapp.commandline.first_use import administrator
 
 
 class Command(GoldrunCommand):

@@ -5,7 +5,7 @@ from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
 from evaluations.services.boards.leaderboards import board_of, choose_type, unscored_note
 from evaluations.services.boards.releases import find_release
-from webapp.command import GoldrunCommand, add_flag, find_benchmark
+from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 
 
 class Command(GoldrunCommand):

@@ -8,8 +8,8 @@ from evaluations.models.mining import Candidate
 from evaluations.recipes.config import Config, parse_config
 from evaluations.services.tasks import candidates, importing, mining
 from evaluations.wording import count
-from webapp.command import GoldrunCommand, add_flag, benchmark_slug, read_config
-from webapp.first_use import administrator
+from webapp.commandline.base import GoldrunCommand, add_flag, benchmark_slug, read_config
+from webapp.commandline.first_use import administrator
 
 
 class Command(GoldrunCommand):

@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.reports.reading import Report, read_report
-from webapp.command import GoldrunCommand
+from webapp.commandline.base import GoldrunCommand
 
 
 class Command(GoldrunCommand):

@@ -10,7 +10,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Worker
 from evaluations.services.queueing.queue import lease_seconds
 from evaluations.services.storage.backups import restore
-from webapp.command import GoldrunCommand, add_flag
+from webapp.commandline.base import GoldrunCommand, add_flag
 
 
 class Command(GoldrunCommand):

@@ -15,8 +15,8 @@ from evaluations.models import Run
 from evaluations.models.assistants import Launch
 from evaluations.services.assistants import launches
 from evaluations.verdicts import Verdict
-from webapp.command import GoldrunCommand, add_flag, find_benchmark
-from webapp.results import result_fields
+from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
+from webapp.commandline.results import result_fields
 from workers.assistants.definition import APIS, Definition, find_definition
 
 POLL_SECONDS = 0.25

@@ -10,8 +10,8 @@ from django.db import connections
 from evaluations.errors import InputError
 from evaluations.services.people.accounts import sign_in_path
 from evaluations.services.tasks.sample import load_sample
-from webapp.command import GoldrunCommand, add_flag
-from webapp.first_use import administrator
+from webapp.commandline.base import GoldrunCommand, add_flag
+from webapp.commandline.first_use import administrator
 from workers.process.slots import slot_counts
 from workers.sandboxes import choose_backend
 

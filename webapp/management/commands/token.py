@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from evaluations.errors import InputError
 from evaluations.services.people.accounts import create_token
 from evaluations.services.people.tools import tool_named
-from webapp.command import GoldrunCommand, add_flag
+from webapp.commandline.base import GoldrunCommand, add_flag
 
 
 class Command(GoldrunCommand):

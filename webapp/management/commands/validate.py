@@ -5,7 +5,7 @@ from evaluations.errors import InputError, PlatformError
 from evaluations.models import Task, Validation
 from evaluations.services.grading.validating import request_validation
 from evaluations.wording import count
-from webapp.command import GoldrunCommand, add_flag, find_benchmark
+from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 from workers.process.waiting import OwnRuns, check_sandbox
 
 

@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from threading import Event
 from typing import Any
 
-from webapp.command import GoldrunCommand, add_flag
+from webapp.commandline.base import GoldrunCommand, add_flag
 
 
 class Command(GoldrunCommand):

@@ -13,10 +13,10 @@ from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import batches, reviewing
 from evaluations.services.storage import logs
 from evaluations.workspaces.handout import Handout
-from webapp.command import find_benchmark
-from webapp.evaluator.site import Answer, Row, TaskRef
-from webapp.first_use import administrator, prepare_database
-from webapp.results import result_fields
+from webapp.commandline.base import find_benchmark
+from webapp.commandline.evaluator.site import Answer, Row, TaskRef
+from webapp.commandline.first_use import administrator, prepare_database
+from webapp.commandline.results import result_fields
 
 
 class DataFolder:

@@ -7,7 +7,7 @@ from evaluations.scoring import wording
 from evaluations.scoring.board import Board, Mean, Row
 from evaluations.scoring.sheet import Source, ToolFacts
 from evaluations.wording import count
-from webapp.boards.charts import Link, colour_of
+from webapp.presenters.boards.charts import Link, colour_of
 from webapp.templatetags.parts import duration
 
 # The best comes first in each.

@@ -7,7 +7,7 @@ from itertools import islice
 
 from evaluations.models import Step
 from evaluations.services.storage.logs import read_log
-from webapp.viewers.highlighting import to_html
+from webapp.presenters.highlighting import to_html
 
 WINDOW_LINES = 400
 LONGEST_LINE = 2000

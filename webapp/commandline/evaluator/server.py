@@ -9,7 +9,7 @@ import requests
 from evaluations.errors import InputError, NotADiff, NotApplied, PlatformError
 from evaluations.formats.files.rows import read_bytes
 from evaluations.patches.parsing import parse_patch
-from webapp.evaluator.site import Answer, Row, TaskRef
+from webapp.commandline.evaluator.site import Answer, Row, TaskRef
 
 TIMEOUT_SECONDS = (15, 300)
 PAGE = 1000

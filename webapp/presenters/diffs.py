@@ -9,7 +9,7 @@ from os.path import commonprefix
 
 from evaluations.trees.git import run_git
 from evaluations.trees.mirror import SUBMODULE, Mirror
-from webapp.viewers.highlighting import Piece, colour_lines, to_html
+from webapp.presenters.highlighting import Piece, colour_lines, to_html
 
 ROWS_AT_ONCE = 1500
 LONGEST_LINE = 4000

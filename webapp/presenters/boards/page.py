@@ -21,7 +21,7 @@ from evaluations.scoring.sealing import seal
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, View, allow
-from webapp.boards.address import Address
+from webapp.presenters.boards.address import Address
 
 TABS = {"leaderboard": "Table", "board_charts": "Charts", "board_matrix": "Tasks", "compare": "Compare"}
 FEW_UNITS = 30

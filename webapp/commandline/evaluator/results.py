@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from evaluations.formats.liveswebench_results import parse_patch_name
-from webapp.evaluator.site import Answer, TaskRef, home, repo_name
+from webapp.commandline.evaluator.site import Answer, TaskRef, home, repo_name
 
 
 def file_name(text: str) -> str:

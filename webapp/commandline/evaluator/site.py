@@ -50,14 +50,14 @@ class Site(Protocol):
 
 def open_site(benchmark: str | None) -> Site:
     if url := os.environ.get("GOLDRUN_URL", "").strip():
-        from webapp.evaluator.server import Server
+        from webapp.commandline.evaluator.server import Server
 
         return Server(url, os.environ.get("GOLDRUN_TOKEN", "").strip(), benchmark)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
     import django
 
     django.setup()
-    from webapp.evaluator.local import DataFolder
+    from webapp.commandline.evaluator.local import DataFolder
 
     return DataFolder(benchmark)
 

@@ -60,7 +60,7 @@ def main() -> None:
         print(version("goldrun"))
         return
     if name.replace("_", "-") in EVALUATOR_COMMANDS:
-        from webapp.evaluator import commands
+        from webapp.commandline.evaluator import commands
 
         return commands.main(name.replace("_", "-"), arguments)
     # Ending by an exception hands back the runs that this process holds, and closes their sandboxes.

@@ -14,9 +14,9 @@ from typing import Any
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.workspaces.handout import folder_name
 from evaluations.workspaces.ides import ide_for
-from webapp.evaluator import results
-from webapp.evaluator.folder import Folder
-from webapp.evaluator.site import Row, Site, TaskRef, find_task, home, is_of_repo, open_site
+from webapp.commandline.evaluator import results
+from webapp.commandline.evaluator.folder import Folder
+from webapp.commandline.evaluator.site import Row, Site, TaskRef, find_task, home, is_of_repo, open_site
 
 RULE = "-" * 32
 SUMMARIES = {

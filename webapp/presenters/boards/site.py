@@ -14,8 +14,8 @@ from django.utils import timezone
 from evaluations.scoring import export, wording
 from evaluations.scoring.breakdown import GROUPINGS
 from evaluations.task_types import TASK_TYPES
-from webapp.boards import charts, tables
-from webapp.boards.address import Address
+from webapp.presenters.boards import charts, tables
+from webapp.presenters.boards.address import Address
 
 ASSETS = ["css/goldrun.css", "css/boards.css", "img/goldrun.svg", "js/charts.js", "plotly/plotly.min.js"]
 

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from evaluations.trees.git import run_git
-from webapp.viewers.diffs import Excerpt, cut_excerpt
-from webapp.viewers.logs import as_text
+from webapp.presenters.diffs import Excerpt, cut_excerpt
+from webapp.presenters.logs import as_text
 
 ROWS_AT_ONCE = 600
 

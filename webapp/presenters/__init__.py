@@ -1,0 +1,1 @@
+"""What pages show: boards, diffs, logs and test results."""

@@ -1,1 +1,0 @@
-"""Turns diffs and logs into what a page shows of them."""
