@@ -40,9 +40,9 @@ def take_runs(self: Any, run_id: int) -> None:
 @app.task(name="goldrun.expect_run")
 def expect_run(version_id: int) -> None:
     if _slots:
-        from workers.process.prewarm import get_ready
+        from workers.process.prewarm import prewarm
 
-        get_ready(version_id)
+        prewarm(version_id)
 
 
 def is_consuming() -> bool:

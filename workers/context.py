@@ -50,7 +50,7 @@ def close_idle_sandboxes(after_seconds: float = SHARED_IDLE_SECONDS) -> None:
         each.sandbox.close()
 
 
-class WorkerBench:
+class WorkerContext:
     def __init__(self, claim: Claim, mirror: Mirror) -> None:
         self.mirror = mirror
         self.steps: Steps = claim

@@ -9,8 +9,9 @@ from evaluations.errors import InputError
 from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.languages import Language, language_named
 from evaluations.formats.problem_folders import CONFIG, TEST_PACKAGES, Problem, commit_of, is_problem
-from evaluations.formats.records import File, ReadOptions, TaskRecord
+from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source
+from evaluations.trees.files import File
 
 ANONYMOUS_NAME = re.compile(r"problem_(\d{4})")
 SCRIPT = "test.sh"

@@ -11,8 +11,9 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.formats.files.fields import Fields
-from evaluations.formats.records import File, Files, TaskRecord
+from evaluations.formats.records import TaskRecord
 from evaluations.recipes.eval_script import recipe_from_row
+from evaluations.trees.files import File, Files
 
 FIELD = "goldrun"
 WORDS = ("key", "repo", "repo_version", "language", "difficulty", "category")

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from evaluations.formats.files.fields import Fields, has_fields
-from evaluations.formats.records import File, ReadOptions, TaskRecord
+from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source
+from evaluations.trees.files import File
 
 # Problems with more than one right answer, by id and function, since ids repeat across subsets and files
 # get renamed. Each has the name of its oracle, and words of its prompt where even that pair repeats.

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats.records import Files, ReadOptions, TaskRecord
+from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source, read_folder
 from evaluations.text import decode_text
+from evaluations.trees.files import Files
 
 CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->|#.*canary.*)[ \t]*(?:\n|\Z))*(?:[ \t]*\n)*", re.I)
 HOST_VARIABLE = re.compile(r"\$\{([^}:]+)(?::-(.*))?\}")

@@ -10,9 +10,10 @@ from evaluations.errors import InputError
 from evaluations.formats.files.fields import Fields
 from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.languages import Language
-from evaluations.formats.records import File, Files, TaskRecord
+from evaluations.formats.records import TaskRecord
 from evaluations.formats.sources import Source, read_folder
 from evaluations.text import decode_text
+from evaluations.trees.files import File, Files
 
 CONFIG = "config.yaml"
 CHECKPOINT_NAME = re.compile(r"checkpoint_(\d{1,6})", re.I)

@@ -5,14 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-
-@dataclass(frozen=True)
-class File:
-    content: bytes  # For a link, its target.
-    mode: int = 0o100644
-
-
-Files = dict[str, File]
+from evaluations.trees.files import Files
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Any
 from evaluations.errors import InputError
 from evaluations.formats.files.archives import is_archive, is_litter, unpack
 from evaluations.formats.files.rows import Rows, read_rows, unreadable
-from evaluations.formats.records import File, Files
 from evaluations.limits import check_size
+from evaluations.trees.files import File, Files
 
 EXTENSIONS = re.compile(r"(\.(jsonl?|ndjson|parquet|[ct]sv|gz|bz2|xz|zip|tar|tgz|patch|diff|txt))+$", re.I)
 

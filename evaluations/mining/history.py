@@ -9,8 +9,8 @@ from pathlib import Path
 from evaluations.errors import InputError
 from evaluations.limits import MB, limits
 from evaluations.mining.paths import belongs_to_tests, is_code, is_test
-from evaluations.patches.protection import matches
 from evaluations.trees.git import GitError, run_git
+from evaluations.trees.globs import matches
 from evaluations.trees.paths import decode_path
 
 # Past these, a change is a release or a reformatting, not the fix of one issue.

@@ -62,6 +62,11 @@ class Task(models.Model):
     def type(self) -> TaskType:
         return TASK_TYPES[self.task_type]
 
+    def chain_tasks(self) -> "models.QuerySet[Task]":
+        """The tasks of its chain, in order."""
+        chain = {"benchmark_id": self.benchmark_id, "task_type": self.task_type, "chain": self.chain}
+        return Task.objects.filter(**chain).order_by("position")
+
 
 class Version(models.Model):
     """A task's content. It never changes: importing something different adds a version."""

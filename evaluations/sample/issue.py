@@ -12,7 +12,8 @@ from dataclasses import replace
 from typing import Any
 
 from evaluations.formats.liveswebench_tasks import task_key
-from evaluations.formats.records import File, Prediction, Snippets, TaskRecord
+from evaluations.formats.records import Prediction, Snippets, TaskRecord
+from evaluations.trees.files import File
 
 REPO = "tally"
 MANNER = re.compile(r"(\w+)(?: (in a chat message|and fewer tests|for other code))?")

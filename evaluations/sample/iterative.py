@@ -8,8 +8,9 @@ from typing import Any
 
 from evaluations.formats.checkpoint_problems import script_record
 from evaluations.formats.languages import LANGUAGES
-from evaluations.formats.records import File, Prediction, TaskRecord
+from evaluations.formats.records import Prediction, TaskRecord
 from evaluations.sample.loading import SAMPLE_TOOLS
+from evaluations.trees.files import File
 
 PROBLEM = "spend"
 ORIGIN = "the sample's chain"

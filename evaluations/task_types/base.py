@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING, Any, Protocol
 
 from evaluations.errors import NotApplied
-from evaluations.formats.records import Files, TaskRecord
+from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
+from evaluations.trees.files import Files
 from evaluations.verdicts import Findings, Judgement, Outcome
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Reference:
     tree: str  # A solution tree, graded as a submission's would be.
 
 
-class Bench(Protocol):
+class RunContext(Protocol):
     """A worker's side of one run."""
 
     mirror: Mirror
@@ -136,7 +137,7 @@ class TaskType(ABC):
     def references(self, content: Content) -> list[Reference]: ...
 
     @abstractmethod
-    def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
+    def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         """Run a graded tree. `findings` is None in a reference run."""
 
     @abstractmethod

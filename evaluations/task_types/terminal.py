@@ -15,7 +15,7 @@ from evaluations.formats.records import TaskRecord
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
-from evaluations.task_types.base import Bench, Content, Importing, Reference, TaskType
+from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, TestStatus, Verdict
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class TerminalTasks(TaskType):
         baseline = Reference("baseline", content.start_tree)
         return [baseline, Reference("gold", content.gold_tree)] if content.gold_tree else [baseline]
 
-    def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
+    def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         is_gold = findings is None and tree == content.gold_tree
         spec = self.sandbox_spec(bench.mirror, content)
         with bench.sandbox(spec, content.start_tree if is_gold else tree) as sandbox:
@@ -91,7 +91,7 @@ class TerminalTasks(TaskType):
         if not _as_root(sandbox, f"mkdir -p -m 777 /logs/agent /logs/artifacts {REWARDS}"):
             raise PlatformError("The folder /logs could not be made in the task's container.")
 
-    def verify(self, bench: Bench, sandbox: Sandbox, content: Content) -> Outcome:
+    def verify(self, bench: RunContext, sandbox: Sandbox, content: Content) -> Outcome:
         """Bring in the hidden tests and read their reward. The work must have ended."""
         # Whatever the work left at these paths could pass for a test or a reward.
         if not _as_root(sandbox, f"rm -rf /tests {REWARDS} && mkdir -p -m 777 {REWARDS}"):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from evaluations.errors import PlatformError
-from evaluations.formats.records import Files
+from evaluations.trees.files import Files
 from evaluations.trees.git import init_bare, run_git
 from evaluations.trees.objects import ObjectStore
 from evaluations.trees.paths import check_path, decode_path, encode_path

@@ -13,8 +13,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from evaluations.errors import InputError
-from evaluations.patches.protection import matches
 from evaluations.trees.git import DEADLINE_SECONDS, GitError, init_bare, run_git
+from evaluations.trees.globs import matches
 from evaluations.trees.mirror import FOLDER, LINK, SUBMODULE, Entry, Mirror
 from evaluations.trees.paths import decode_path, path_problem, show_path
 

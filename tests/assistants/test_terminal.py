@@ -1,12 +1,13 @@
 import pytest
 
 from evaluations.formats.reading import read_tasks
-from evaluations.formats.records import File, Prediction, ReadOptions
+from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.models import Submission, Task
 from evaluations.services.grading import submitting, validating
 from evaluations.services.people.tools import tool_named
 from evaluations.services.storage import assets
 from evaluations.services.tasks import importing
+from evaluations.trees.files import File
 from tests.support.assistants import finished
 from tests.support.harbor import ACCOUNT, TOTAL, write_task
 from tests.support.model_server import Turn

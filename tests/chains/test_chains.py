@@ -8,13 +8,15 @@ from django.urls import reverse
 from evaluations.formats.checkpoint_problems import script_record
 from evaluations.formats.languages import LANGUAGES
 from evaluations.formats.reading import read_tasks
-from evaluations.formats.records import File, Prediction
+from evaluations.formats.records import Prediction
 from evaluations.models import Membership, Role
 from evaluations.sample import iterative
 from evaluations.scoring.sheet import Attempt, Result, TaskFacts
-from evaluations.services.people import chains
+from evaluations.services.grading import chains
+from evaluations.services.people import visibility
 from evaluations.services.tasks.importing import import_records
 from evaluations.task_types.iterative.scores import figures
+from evaluations.trees.files import File
 from tests.support.chains import grade_all, load_sample_chain, write_problem
 from tests.support.shop import diff
 
@@ -90,7 +92,7 @@ def test_an_evaluator_sees_one_specification_at_a_time_and_results_at_the_end(cl
     [first] = grade_all(benchmark, answers[:1], evaluator)
     assert "--top" in client.get(tasks[1].get_absolute_url()).text
     page = reverse("chain", args=[first.pk])
-    assert chains.is_sealed(evaluator, first)
+    assert visibility.is_sealed(evaluator, first)
     assert "3/3" not in client.get(page).text + client.get(first.get_absolute_url()).text
 
     last = grade_all(benchmark, answers[1:], evaluator)[-1]

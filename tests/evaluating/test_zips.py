@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from evaluations.errors import InputError, LimitError
-from evaluations.formats.records import File
+from evaluations.trees.files import File
 from evaluations.trees.mirror import EXECUTABLE, LINK
 from evaluations.workspaces.handout import hand_out
 from evaluations.workspaces.zips import read_zip

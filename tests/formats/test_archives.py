@@ -6,8 +6,8 @@ import pytest
 
 from evaluations.errors import InputError, LimitError
 from evaluations.formats.files.archives import unpack
-from evaluations.formats.records import File
 from evaluations.formats.sources import open_source, read_folder
+from evaluations.trees.files import File
 
 
 def make_zip(path, files):

@@ -14,7 +14,7 @@ from evaluations.services.queueing import queue, status
 from tests.support.needs import missing
 from tests.support.people import member, signed_in
 from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
-from workers.context import WorkerBench
+from workers.context import WorkerContext
 from workers.jobs import registry
 from workers.process import readiness, waiting
 from workers.process.slots import Slots
@@ -127,7 +127,7 @@ def test_a_command_says_why_it_waits_then_gives_up_and_loses_nothing(
 
 def test_tests_that_ran_while_the_disk_was_full_give_no_verdict(shop_tasks, monkeypatch):
     hand_in(shop_tasks["agent"], RIGHT)
-    run_tests = WorkerBench.run
+    run_tests = WorkerContext.run
 
     def full_for_a_moment(bench, *arguments):
         with monkeypatch.context() as full, pytest.raises(PlatformError):
@@ -136,7 +136,7 @@ def test_tests_that_ran_while_the_disk_was_full_give_no_verdict(shop_tasks, monk
         return run_tests(bench, *arguments)
 
     with monkeypatch.context() as troubled:
-        troubled.setattr(WorkerBench, "run", full_for_a_moment)
+        troubled.setattr(WorkerContext, "run", full_for_a_moment)
         run = hand_in(shop_tasks["agent"], WRONG, tool="Other").run
     assert (run.status, run.verdict) == ("queued", "")
     assert "disk filled up" in run.reason

@@ -12,7 +12,7 @@ from evaluations.models.reviews import HistoryEntry
 from evaluations.sample import iterative
 from evaluations.services.boards import leaderboards
 from evaluations.services.grading import reviewing
-from evaluations.services.people import chains, visibility
+from evaluations.services.people import visibility
 from evaluations.services.people.roles import set_public
 from evaluations.services.people.tools import tool_named
 from evaluations.services.tasks.importing import import_records
@@ -222,7 +222,7 @@ def test_a_chain_shows_no_verdict_until_its_last_task_is_handed_in(db, local_san
     def open_ones():
         everything = Submission.objects.order_by("pk")
         found = list(visibility.without_sealed(everything, Role.EVALUATOR))
-        assert found == [each for each in everything if not chains.is_sealed(evaluator, each)]
+        assert found == [each for each in everything if not visibility.is_sealed(evaluator, each)]
         return found
 
     first = hand_in(tasks[0], diff("a.py", "a\n"), user=evaluator, graded=False)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluations.formats.records import File
 from evaluations.models import Benchmark, Run, Step
 from evaluations.services.storage.logs import LogWriter
+from evaluations.trees.files import File
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Findings, Outcome
 from webapp.presenters import logs

@@ -4,10 +4,11 @@ import zlib
 import pytest
 
 from evaluations.errors import LimitError, NotADiff, NotApplied
-from evaluations.formats.records import File
 from evaluations.patches.applying import apply_patch, was_made_for
 from evaluations.patches.parsing import parse_patch
-from evaluations.patches.protection import is_runner_config, matches, mixes_runner_config
+from evaluations.patches.protection import is_runner_config, mixes_runner_config
+from evaluations.trees.files import File
+from evaluations.trees.globs import matches
 from evaluations.trees.mirror import LINK
 from tests.support.trees import contents, tree_of
 

@@ -10,7 +10,7 @@ from evaluations.services.grading import counting, run_lifecycle, solutions, val
 from evaluations.services.storage import logs
 from evaluations.services.tasks import importing
 from tests.support.shop import BASE, FIX, GOLD, HIDDEN, RIGHT, WRONG, diff, hand_in, prices_with, work_off
-from workers.context import WorkerBench
+from workers.context import WorkerContext
 
 pytestmark = pytest.mark.usefixtures("db", "local_sandbox")
 
@@ -265,7 +265,7 @@ def test_our_own_failure_is_retried_and_ends_as_an_error_that_is_not_cached(task
 
     validated(task)
     with monkeypatch.context() as patched:
-        patched.setattr(WorkerBench, "snapshot", broken)
+        patched.setattr(WorkerContext, "snapshot", broken)
         submission = hand_in(task, RIGHT)
         while Run.objects.filter(status="queued").update(not_before=None):
             work_off()

@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import strategies as st
 
-from evaluations.formats.records import File
+from evaluations.trees.files import File
 from evaluations.trees.mirror import EXECUTABLE, LINK, REGULAR, Mirror
 from evaluations.trees.paths import path_problem
 

@@ -8,7 +8,7 @@ from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
 from evaluations.models import Role, Run
-from evaluations.services.people import chains, visibility
+from evaluations.services.people import visibility
 from evaluations.services.storage import logs
 from webapp.api.access import ApiRequest, Needs
 from webapp.api.paging import Pages
@@ -39,7 +39,7 @@ class RunDetail(RunOut):
     @staticmethod
     def resolve_reason(run: Run, context: dict[str, Any]) -> str:
         if is_hidden(context, run.submission):
-            return chains.SEALED
+            return visibility.SEALED
         return (
             run.reason if run.submission_id or visibility.may_read_run(context["request"].user, run) else ""
         )
@@ -57,8 +57,8 @@ def _readable(request: ApiRequest) -> Run:
             "Logs and test results are for maintainers, and for an evaluator who has handed in the task "
             "and then opened its gold (POST /api/tasks/{task_id}/gold)."
         )
-    if request.run.submission and chains.is_sealed(request.user, request.run.submission):
-        raise PermissionDenied(chains.SEALED)
+    if request.run.submission and visibility.is_sealed(request.user, request.run.submission):
+        raise PermissionDenied(visibility.SEALED)
     return request.run
 
 

@@ -10,7 +10,7 @@ from evaluations.formats.records import Prediction
 from evaluations.limits import check_size
 from evaluations.models import Role, Submission
 from evaluations.services.grading import solutions, submitting
-from evaluations.services.people import chains
+from evaluations.services.people import visibility
 from evaluations.verdicts import Verdict
 from webapp.api.access import ApiRequest, Needs, tool_for
 from webapp.api.fields import Text
@@ -23,7 +23,7 @@ def is_hidden(context: dict[str, Any], submission: Submission | None) -> bool:
     """Whether the reader of this answer must not see the submission's verdict yet."""
     if submission is None or submission.verdict == Verdict.NOT_APPLIED:
         return False
-    return chains.is_sealed(context["request"].user, submission)
+    return visibility.is_sealed(context["request"].user, submission)
 
 
 class SubmissionOut(Schema):
@@ -61,7 +61,7 @@ class SubmissionOut(Schema):
     @staticmethod
     def resolve_reason(submission: Submission, context: dict[str, Any]) -> str:
         if is_hidden(context, submission):
-            return chains.SEALED
+            return visibility.SEALED
         return submission.run.reason if submission.run else ""
 
     @staticmethod

@@ -6,7 +6,7 @@ from ninja import Field, FilterSchema, Query, Router, Schema, Status
 from ninja.pagination import paginate
 
 from evaluations.models import Role, Task
-from evaluations.services.people import chains, visibility
+from evaluations.services.people import visibility
 from evaluations.services.people.roles import visible_benchmarks
 from webapp.access import Rule
 from webapp.api.access import ApiRequest, Needs
@@ -74,7 +74,7 @@ def list_tasks(request: ApiRequest, slug: str, query: Query[TaskQuery]) -> Any:
 
 @router.get("/tasks/{int:task_id}", response=TaskDetail, auth=Needs(Role.VIEWER))
 def get_task(request: ApiRequest, task_id: int) -> Task:
-    if previous := chains.locked_behind(request.user, request.task):
+    if previous := visibility.locked_behind(request.user, request.task):
         raise PermissionDenied(f"Hand in {previous.key} first.")
     return request.task
 

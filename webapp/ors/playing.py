@@ -14,7 +14,7 @@ from evaluations.models.assistants import Call, Episode, Session
 from evaluations.ors_tools import SUBMIT, TOOLS, tool_list
 from evaluations.services.assistants import ors_sessions
 from evaluations.services.assistants.prompts import episode_prompt
-from evaluations.services.people import chains
+from evaluations.services.people import visibility
 from evaluations.verdicts import Verdict
 from webapp.ors import events
 from webapp.ors.access import Caller, Refused, route
@@ -128,9 +128,9 @@ def _ending(call: Call) -> Iterable[bytes] | None:
 
 
 def _reward(submission: Submission) -> Iterable[bytes] | None:
-    if submission.user and chains.is_sealed(submission.user, submission):
+    if submission.user and visibility.is_sealed(submission.user, submission):
         return events.result_events(
-            events.success(chains.SEALED, {"submission": submission.pk}, finished=True)
+            events.success(visibility.SEALED, {"submission": submission.pk}, finished=True)
         )
     run = submission.run
     if run is None or run.is_open:

@@ -3,7 +3,7 @@
 from django import template
 
 from evaluations.models import Task
-from evaluations.services.people.chains import tasks_of
+from evaluations.services.grading.chains import tasks_of
 
 register = template.Library()
 register.simple_tag(tasks_of, name="chain_tasks")

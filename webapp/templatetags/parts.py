@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
 from evaluations.models import Run, Submission, Task
-from evaluations.services.people import chains
+from evaluations.services.people import visibility
 from evaluations.services.people.visibility import open_reason
 from evaluations.verdicts import Verdict
 from webapp import navigation
@@ -74,7 +74,7 @@ def badge(
 def short_reason(context: template.Context, submission: Submission) -> str:
     """What any reader of a list may know of why the submission has its verdict."""
     if _is_sealed(context, submission):
-        return chains.SEALED
+        return visibility.SEALED
     if submission.override:
         return "Decided by a reviewer."
     return Truncator(open_reason(submission.run)).chars(120)
@@ -84,7 +84,7 @@ def _is_sealed(context: template.Context, subject: object) -> bool:
     submission = subject.submission if isinstance(subject, Run) else subject
     if not isinstance(submission, Submission) or submission.verdict == Verdict.NOT_APPLIED:
         return False
-    return "request" in context and chains.is_sealed(context["request"].user, submission)
+    return "request" in context and visibility.is_sealed(context["request"].user, submission)
 
 
 def _standing(subject: Submission | Run | Task | str | None) -> str:

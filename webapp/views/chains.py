@@ -8,8 +8,9 @@ from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import render
 
 from evaluations.models import Role, Submission, Task
+from evaluations.services.grading import chains
 from evaluations.services.grading.solutions import trees_of
-from evaluations.services.people import chains
+from evaluations.services.people import visibility
 from evaluations.services.storage import mirrors
 from evaluations.task_types.iterative.scores import count_regressions
 from webapp.access import Request, allow
@@ -32,8 +33,8 @@ class Step:
 def chain_page(request: Request, submission: Submission) -> HttpResponse:
     if not submission.task.chain:
         raise Http404
-    if chains.is_sealed(request.user, submission):
-        return render(request, "runs/sealed.html", {"submission": submission, "why": chains.SEALED})
+    if visibility.is_sealed(request.user, submission):
+        return render(request, "runs/sealed.html", {"submission": submission, "why": visibility.SEALED})
     steps: list[Step] = []
     for task, answer in chains.walk_of(submission):
         metrics = answer.metrics if answer else {}

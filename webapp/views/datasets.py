@@ -13,7 +13,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
-from evaluations.services.boards import reported_scores
+from evaluations.services.boards.reported_scores import compare
 from evaluations.services.tasks import browser_imports, exporting
 from webapp.access import Request, Rule, allow
 from webapp.forms.datasets import BenchmarkForm, ExportForm, ImportForm, ImportOptionsForm
@@ -90,7 +90,7 @@ def progress(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespons
 
 @allow(Role.VIEWER)
 def reported_scores(request: Request, benchmark: Benchmark) -> HttpResponse:
-    everything = reported_scores.compare(benchmark)
+    everything = compare(benchmark)
     differing = [each for each in everything if each.disagrees]
     show_all = request.GET.get("show") == "all"
     context = {

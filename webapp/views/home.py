@@ -9,7 +9,7 @@ from django.shortcuts import render
 from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.services.boards import leaderboards
 from evaluations.services.people.roles import visible_benchmarks
-from evaluations.services.queueing.progress import progress_of, stall_of
+from evaluations.services.queueing.status import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
 from evaluations.verdicts import Verdict
 from webapp.access import Rule, allow

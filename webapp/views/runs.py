@@ -12,8 +12,8 @@ from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRefresh
 from evaluations.models import Role, Run, Submission
 from evaluations.services.grading import reviewing
 from evaluations.services.grading.solutions import trees_of
-from evaluations.services.people import chains, visibility
-from evaluations.services.queueing.progress import runs_ahead, stall_of
+from evaluations.services.people import visibility
+from evaluations.services.queueing.status import runs_ahead, stall_of
 from evaluations.services.storage.assets import open_asset
 from evaluations.verdicts import Findings, Verdict
 from webapp.access import Request, allow
@@ -67,7 +67,7 @@ def run_status(request: Request, run: Run) -> HttpResponse:
 
 def _page(request: Request, run: Run) -> HttpResponse:
     if run.submission and _is_sealed(request, run.submission):
-        return render(request, "runs/sealed.html", {"submission": run.submission, "why": chains.SEALED})
+        return render(request, "runs/sealed.html", {"submission": run.submission, "why": visibility.SEALED})
     context = _status(request, run)
     tabs = ["logs", "details"]
     if run.submission:
@@ -88,7 +88,7 @@ def _page(request: Request, run: Run) -> HttpResponse:
 
 
 def _is_sealed(request: Request, submission: Submission) -> bool:
-    return submission.verdict != Verdict.NOT_APPLIED and chains.is_sealed(request.user, submission)
+    return submission.verdict != Verdict.NOT_APPLIED and visibility.is_sealed(request.user, submission)
 
 
 def _first_tab(run: Run, may_read: bool) -> str:

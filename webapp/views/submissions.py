@@ -7,7 +7,7 @@ from django.shortcuts import render
 from evaluations.models import Benchmark, Role, Run, Submission, Tool
 from evaluations.models.submissions import VERDICT_CHOICES
 from evaluations.services.people.visibility import without_sealed
-from evaluations.services.queueing.progress import progress_of, running_scores, stall_of
+from evaluations.services.queueing.status import progress_of, running_scores, stall_of
 from evaluations.services.storage.assets import open_asset
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, allow

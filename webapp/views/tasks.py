@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation
-from evaluations.services.people import chains, visibility
-from evaluations.services.queueing.progress import progress_of, stall_of
+from evaluations.services.people import visibility
+from evaluations.services.queueing.status import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Verdict
@@ -65,7 +65,7 @@ def _rows(request: Request, tasks: list[Task]) -> list[tuple[Task, str, Any]]:
     titles = dict(issues.values_list("key", "title"))
     for task in tasks:
         task.title = titles.get(task.key, task.title)
-        if chains.locked_behind(request.user, task):
+        if visibility.locked_behind(request.user, task):
             task.title = ""
     validating = set(under_way.values_list("version", flat=True))
     return [
@@ -76,7 +76,7 @@ def _rows(request: Request, tasks: list[Task]) -> list[tuple[Task, str, Any]]:
 
 @allow(Role.VIEWER)
 def task_page(request: Request, task: Task) -> HttpResponse:
-    if previous := chains.locked_behind(request.user, task):
+    if previous := visibility.locked_behind(request.user, task):
         return render(request, "pages/locked.html", {"task": task, "previous": previous})
     version = task.version
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else "prompt"

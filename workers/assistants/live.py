@@ -24,7 +24,7 @@ from evaluations.trees.paths import encode_path
 from evaluations.verdicts import Outcome
 from workers.assistants.folder import WatchedFolder, WatchedImageFolder
 from workers.claims import Claim
-from workers.context import WorkerBench
+from workers.context import WorkerContext
 from workers.sandboxes import choose_backend
 
 # Assistants expect a repository. This one has one commit and no remote. Its paths come on stdin.
@@ -62,7 +62,7 @@ class Live:
         self.content = self.version.content
         self.episode = Episode.objects.select_related("launch", "tool", "parent").get(run=claim.run)
         self.episode.run = claim.run
-        self.bench = WorkerBench(claim, mirrors.open_mirror(self.version))
+        self.bench = WorkerContext(claim, mirrors.open_mirror(self.version))
         self.start_tree = solutions.start_tree_after(self.version, self.episode.parent)
         self.in_place = self.version.task.task_type == TERMINAL.name
         self.user = self.content.data.get("work_user", "") if self.in_place else ""

@@ -15,7 +15,7 @@ from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
 from evaluations.trees.mirror import EMPTY_TREE
 from workers.assistants.definition import Definition
-from workers.context import WorkerBench
+from workers.context import WorkerContext
 from workers.sandboxes.docker.engine import engine_call
 from workers.sandboxes.owners import host_lock
 
@@ -26,7 +26,7 @@ PATH="$PWD/bin:$PATH" && python3 -c "$GOLDRUN_PORTABLE" && uv venv --quiet --pyt
 ENTER = f'cd /tmp/build && export PATH="{ROOT}/venv/bin:$PWD/bin:$PATH"\n'
 
 
-def install(bench: WorkerBench, definition: Definition, platform: str = "") -> str:
+def install(bench: WorkerContext, definition: Definition, platform: str = "") -> str:
     """The name of the volume that holds the assistant. A failing install is a `RecipeError`."""
     recipe = Recipe(
         image=os.environ.get("GOLDRUN_ASSISTANT_IMAGE", "").strip(),

@@ -17,7 +17,7 @@ from evaluations.services.storage import mirrors
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.claims import Claim
-from workers.context import WorkerBench
+from workers.context import WorkerContext
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
 GRADER_VERSION = 1
@@ -33,10 +33,10 @@ def run_reference(claim: Claim) -> None:
     version = claim.run.version
     assert version
     task_type, content = version.task.type, version.content
-    bench = WorkerBench(claim, mirrors.open_mirror(version))
-    tree = task_type.graded_tree(bench.mirror, content, claim.run.payload["tree"])
-    outcome = task_type.execute(bench, content, tree, None)
-    claim.finish(outcome, tree=tree, **bench.run_fields(task_type.sandbox_spec(bench.mirror, content)))
+    context = WorkerContext(claim, mirrors.open_mirror(version))
+    tree = task_type.graded_tree(context.mirror, content, claim.run.payload["tree"])
+    outcome = task_type.execute(context, content, tree, None)
+    claim.finish(outcome, tree=tree, **context.run_fields(task_type.sandbox_spec(context.mirror, content)))
 
 
 def grade(claim: Claim) -> None:
@@ -84,9 +84,9 @@ def _test(
 ) -> tuple[Outcome | None, dict[str, Any]]:
     """The outcome to store, which is None when it came from the cache, and the run's fields."""
     task_type, content, findings = version.task.type, version.content, validation.findings
-    bench = WorkerBench(claim, mirror)
+    context = WorkerContext(claim, mirror)
     tree = task_type.graded_tree(mirror, content, solution_tree)
-    fields = bench.run_fields(task_type.sandbox_spec(mirror, content))
+    fields = context.run_fields(task_type.sandbox_spec(mirror, content))
     key = digest_of(
         GRADER_VERSION,
         tree,
@@ -96,9 +96,11 @@ def _test(
         task_type.cache_parts(content, findings),
     )
     earlier = _cached(claim.run, key) if task_type.cacheable else None
-    outcome = (earlier and earlier.outcome) or task_type.execute(bench, content, tree, findings)
+    outcome = (earlier and earlier.outcome) or task_type.execute(context, content, tree, findings)
     if not version.task.manual_review:
-        findings = _controlled_findings(claim, bench, validation, outcome, fields["environment"]["snapshot"])
+        findings = _controlled_findings(
+            claim, context, validation, outcome, fields["environment"]["snapshot"]
+        )
     judgement = task_type.judge(content, findings, outcome)
     judgement = _with_metrics(judgement, task_type.measure(mirror, content, solution_tree))
     cacheable = not (earlier or outcome.limit) and judgement.verdict in (Verdict.RESOLVED, Verdict.UNRESOLVED)
@@ -122,7 +124,7 @@ def _cached(run: Run, key: str) -> Run | None:
 
 
 def _controlled_findings(
-    claim: Claim, bench: WorkerBench, validation: Validation, outcome: Outcome, snapshot: str
+    claim: Claim, context: WorkerContext, validation: Validation, outcome: Outcome, snapshot: str
 ) -> Findings:
     """Run gold again before blaming a tool for what another snapshot, or another day, may have caused."""
     version, gold, findings = claim.run.version, validation.gold_run, validation.findings
@@ -133,10 +135,10 @@ def _controlled_findings(
     proven = gold.environment.get("snapshot") == snapshot or (validation.pk, snapshot) in _controlled
     if proven and not judging.ids_may_have_moved(findings, outcome):
         return findings
-    tree = task_type.graded_tree(bench.mirror, content, gold.payload["tree"])
+    tree = task_type.graded_tree(context.mirror, content, gold.payload["tree"])
     claim.step_prefix = "Gold control: "
     # Where the tree is not the whole answer, only a reference run knows what gold does beside it.
-    control = task_type.execute(bench, content, tree, findings if task_type.cacheable else None)
+    control = task_type.execute(context, content, tree, findings if task_type.cacheable else None)
     claim.step_prefix = ""
     findings = judging.without_moved_ids(findings, control)
     if task_type.judge(content, findings, control).verdict != Verdict.RESOLVED:

@@ -5,7 +5,7 @@ from evaluations.services.tasks import recipes
 from evaluations.verdicts import Outcome
 from evaluations.wording import count
 from workers.claims import Claim
-from workers.context import WorkerBench
+from workers.context import WorkerContext
 
 
 def try_recipe(claim: Claim) -> None:
@@ -15,14 +15,14 @@ def try_recipe(claim: Claim) -> None:
     if content.recipe != version.content.recipe:
         # The sample may run outside a container only with its own commands. This is not saved.
         run.benchmark.bundled = False
-    bench = WorkerBench(claim, mirrors.open_mirror(version))
+    context = WorkerContext(claim, mirrors.open_mirror(version))
     references = list(dict.fromkeys(task_type.references(content)))
-    fields = bench.run_fields(task_type.sandbox_spec(bench.mirror, content)) if references else {}
+    fields = context.run_fields(task_type.sandbox_spec(context.mirror, content)) if references else {}
     outcomes: dict[str, list[Outcome]] = {"baseline": []}
     for reference in references:
         claim.step_prefix = f"{reference.role.capitalize()}: "
-        tree = task_type.graded_tree(bench.mirror, content, reference.tree)
-        outcome = task_type.execute(bench, content, tree, None)
+        tree = task_type.graded_tree(context.mirror, content, reference.tree)
+        outcome = task_type.execute(context, content, tree, None)
         outcomes[reference.role] = [outcome]
         if reference.role == "gold" and (outcome.limit or outcome.failed_step or not outcome.tests):
             break

@@ -12,11 +12,11 @@ from evaluations.errors import PlatformError
 
 logger = logging.getLogger(__name__)
 
-Chore = Callable[[], object]
+PeriodicWork = Callable[[], object]
 
 
 @contextmanager
-def repeating(chores: dict[Chore, float]) -> Iterator[None]:
+def repeating(chores: dict[PeriodicWork, float]) -> Iterator[None]:
     """Do each chore now and then every so many seconds, all in one thread, until the block ends."""
     stop = Event()
 
@@ -38,7 +38,7 @@ def repeating(chores: dict[Chore, float]) -> Iterator[None]:
         thread.join(20)
 
 
-def _attempt(chore: Chore) -> None:
+def _attempt(chore: PeriodicWork) -> None:
     try:
         chore()
     except (DatabaseError, InterfaceError) as error:

@@ -22,7 +22,7 @@ class _NoSteps:
         raise Stopped
 
 
-def get_ready(version_id: int) -> None:
+def prewarm(version_id: int) -> None:
     ready = Version.objects.filter(pk=version_id, task__state=Task.State.READY)
     try:
         with suppress(InputError, PlatformError, RecipeError, Stopped):

@@ -14,18 +14,18 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Fitness:
+class Readiness:
     obstacle: str = ""
     takes_sample: bool = True  # Without Docker, the bundled sample may still run on the host.
 
 
-def examine(*, may_evict: bool) -> Fitness:
+def examine(*, may_evict: bool) -> Readiness:
     if obstacle := _obstacle(bundled=False, may_evict=may_evict):
-        return Fitness(obstacle, takes_sample=not _obstacle(bundled=True, may_evict=may_evict))
-    return Fitness()
+        return Readiness(obstacle, takes_sample=not _obstacle(bundled=True, may_evict=may_evict))
+    return Readiness()
 
 
-def log_change(old: Fitness, new: Fitness) -> None:
+def log_change(old: Readiness, new: Readiness) -> None:
     if new.obstacle and not old.obstacle:
         left = "all runs but the sample's" if new.takes_sample else "runs"
         logger.warning("This worker leaves %s in the queue. %s", left, new.obstacle)

@@ -55,7 +55,7 @@ class Slots:
         self._changed = Condition()
         self._wanted = wanted
         self._sandbox = ""
-        self._fitness = readiness.Fitness()
+        self._readiness = readiness.Readiness()
         self._examining = Lock()
         self._busy = dict.fromkeys(self.sizes, 0)
         self._claims: dict[str, Claim] = {}
@@ -63,22 +63,22 @@ class Slots:
         self._closing = Event()
         self._folder = settings.GOLDRUN_HOME / "workers"
         self._alive = FileLock(self._folder / f"{self.name}.lock", thread_local=False)
-        self._chores = ExitStack()
+        self._periodic = ExitStack()
 
     def __enter__(self) -> Self:
         self._folder.mkdir(exist_ok=True)
         self._alive.acquire()
-        self._fitness = readiness.examine(may_evict=True)
+        self._readiness = readiness.examine(may_evict=True)
         if not self._wanted:
-            readiness.log_change(readiness.Fitness(), self._fitness)
+            readiness.log_change(readiness.Readiness(), self._readiness)
         renew_seconds = queue.lease_seconds() / 4
         # Leases have a thread to themselves, so that no slow chore can make a live worker look dead.
-        self._chores.enter_context(repeating({self._beat: renew_seconds}))
-        self._chores.enter_context(
+        self._periodic.enter_context(repeating({self._beat: renew_seconds}))
+        self._periodic.enter_context(
             repeating({self._sweep: SWEEP_SECONDS, self.fill: TICK_SECONDS, self._watch: TICK_SECONDS})
         )
-        self._chores.enter_context(repeating({self._examine: EXAMINE_SECONDS}))
-        self._chores.enter_context(
+        self._periodic.enter_context(repeating({self._examine: EXAMINE_SECONDS}))
+        self._periodic.enter_context(
             repeating({close_idle_sandboxes: 5, self._sweep_leftovers: ORPHAN_SWEEP_SECONDS})
         )
         return self
@@ -89,7 +89,7 @@ class Slots:
             claim.stop.set()
         with self._changed:
             self._changed.wait_for(lambda: not any(self._busy.values()), SHUTDOWN_SECONDS)
-        self._chores.close()
+        self._periodic.close()
         close_idle_sandboxes(after_seconds=0)
         with suppress(PlatformError):
             sweep_backends(settings.GOLDRUN_HOME)
@@ -146,16 +146,16 @@ class Slots:
             self._changed.notify_all()
 
     def _within_reach(self) -> Q:
-        return queue.within_reach(self._fitness.obstacle, self._fitness.takes_sample)
+        return queue.within_reach(self._readiness.obstacle, self._readiness.takes_sample)
 
     def _examine(self) -> None:
         with self._examining:
             # Space that a run has taken comes back when it ends, so no snapshot is evicted for that.
-            old, self._fitness = self._fitness, readiness.examine(may_evict=not self._claims)
-            if self._fitness == old:
+            old, self._readiness = self._readiness, readiness.examine(may_evict=not self._claims)
+            if self._readiness == old:
                 return
             if not self._wanted:
-                readiness.log_change(old, self._fitness)
+                readiness.log_change(old, self._readiness)
             self._answer()
 
     def _beat(self) -> None:
@@ -164,7 +164,7 @@ class Slots:
 
     def _answer(self) -> None:
         described = {"host": socket.gethostname()[:200], "pid": os.getpid(), "slots": self.sizes["runs"]}
-        described |= asdict(self._fitness)
+        described |= asdict(self._readiness)
         Worker.objects.update_or_create(
             name=self.name, defaults={**described, "sandbox": self._sandbox, "seen_at": timezone.now()}
         )

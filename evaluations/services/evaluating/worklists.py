@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from evaluations.models import Benchmark, Submission, Task, Tool
 from evaluations.models.workspaces import Workspace
 from evaluations.services.evaluating import pilots, workspaces
-from evaluations.services.people import chains
+from evaluations.services.people import visibility
 
 # Their start trees hold most of gold, so whoever has seen one knows the agent task's answer.
 REVEALING_TYPES = ("edit", "autocomplete")
@@ -56,7 +56,7 @@ def worklist(
             continue
         if hold := held.get(task.pk):
             (found.mine if hold.user_id == user.pk else found.others).append(hold)
-        elif task.chain in stalled or chains.locked_behind(user, task):
+        elif task.chain in stalled or visibility.locked_behind(user, task):
             found.after_chain.append(task)
         elif task.pk in skipped:
             found.skipped.append(task)

@@ -16,7 +16,7 @@ from evaluations.limits import whole_number_setting
 from evaluations.models import Role, Submission, Task, Tool, Version
 from evaluations.models.workspaces import Draft, Workspace
 from evaluations.services.grading import counting, solutions
-from evaluations.services.people import chains
+from evaluations.services.people import visibility
 from evaluations.services.people.roles import role_of
 from evaluations.services.storage import mirrors
 from evaluations.workspaces.handout import Handout, hand_out
@@ -51,7 +51,7 @@ def held() -> QuerySet[Workspace]:
 def check_open_to(user: User, task: Task) -> None:
     if task.state == Task.State.QUARANTINED:
         raise InputError(f"{task} is quarantined, so no answer to it would count.")
-    if earlier := chains.locked_behind(user, task):
+    if earlier := visibility.locked_behind(user, task):
         raise InputError(f"Hand in {earlier.key} first.")
 
 

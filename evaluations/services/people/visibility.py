@@ -13,11 +13,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from evaluations.errors import InputError
 from evaluations.models import Role, Run, Submission, Task, Tool
 from evaluations.models.reviews import HistoryEntry
-from evaluations.services.people import chains
 from evaluations.services.people.roles import role_of
 from evaluations.verdicts import Verdict
 
 Reader = User | AnonymousUser
+
+SEALED = "Results stay hidden until the chain's last checkpoint is handed in."
 
 
 class GoldAccess(StrEnum):
@@ -25,6 +26,29 @@ class GoldAccess(StrEnum):
     ON_REQUEST = "on_request"
     AFTER_HANDING_IN = "after_handing_in"
     CLOSED = "closed"
+
+
+def locked_behind(user: Reader, task: Task) -> Task | None:
+    """The task that this evaluator must hand in before reading this one's prompt. None means it is open."""
+    if not task.chain or role_of(user, task.benchmark) != Role.EVALUATOR:
+        return None
+    previous = task.chain_tasks().filter(position__lt=task.position).last()
+    return previous if previous and not previous.submissions.filter(user_id=user.pk or 0).exists() else None
+
+
+def has_finished(user: Reader, task: Task) -> bool:
+    """Whether this person has handed in the chain's last task. A task with no chain is its own last."""
+    last = task.chain_tasks().last() if task.chain else task
+    return last is not None and last.submissions.filter(user_id=user.pk or 0).exists()
+
+
+def is_sealed(user: Reader, submission: Submission) -> bool:
+    """Whether this reader must not see the result yet, because its tool is still on its way."""
+    task = submission.task
+    if not task.chain or role_of(user, task.benchmark) == Role.MAINTAINER:
+        return False
+    last = task.chain_tasks().last()
+    return last is not None and not last.submissions.filter(tool_id=submission.tool_id).exists()
 
 
 def gold_access(user: Reader, task: Task) -> GoldAccess:
@@ -36,7 +60,7 @@ def gold_access(user: Reader, task: Task) -> GoldAccess:
     opened = HistoryEntry.objects.filter(action=HistoryEntry.Action.OPEN_GOLD, task=task)
     if opened.filter(user_id=user.pk or 0).exists():
         return GoldAccess.OPEN
-    return GoldAccess.ON_REQUEST if chains.has_finished(user, task) else GoldAccess.AFTER_HANDING_IN
+    return GoldAccess.ON_REQUEST if has_finished(user, task) else GoldAccess.AFTER_HANDING_IN
 
 
 def may_see_gold(user: Reader, task: Task) -> bool:
@@ -45,7 +69,7 @@ def may_see_gold(user: Reader, task: Task) -> bool:
 
 def may_read_run(user: Reader, run: Run) -> bool:
     """Whether the run's logs and test results are open. Those of a run on a task count as gold."""
-    if run.submission and chains.is_sealed(user, run.submission):
+    if run.submission and is_sealed(user, run.submission):
         return False
     if task := task_of(run):
         return may_see_gold(user, task)
@@ -66,7 +90,7 @@ def open_reason(run: Run | None) -> str:
 
 
 def without_sealed(submissions: QuerySet[Submission], role: Role) -> QuerySet[Submission]:
-    """Leave out what `chains.is_sealed` hides, so that no count or filter gives a verdict away."""
+    """Leave out what `is_sealed` hides, so that no count or filter gives a verdict away."""
     if role == Role.MAINTAINER:
         return submissions
 

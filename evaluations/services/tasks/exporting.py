@@ -15,12 +15,13 @@ from django.db.models import QuerySet
 from evaluations.errors import InputError
 from evaluations.formats import writing
 from evaluations.formats.liveswebench_tasks import TASK_TYPES
-from evaluations.formats.records import File, TaskRecord
+from evaluations.formats.records import TaskRecord
 from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.reports.ids import match_ids
 from evaluations.services.grading import solutions
 from evaluations.services.storage import assets, logs, mirrors
 from evaluations.task_types.repository.base import RepositoryType
+from evaluations.trees.files import File
 from evaluations.verdicts import TestStatus, Verdict
 
 Pieces = Iterator[tuple[str, bytes]]  # A path, and bytes to append to that file.

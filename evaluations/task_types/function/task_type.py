@@ -13,12 +13,13 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from evaluations.errors import InputError, NotApplied, PlatformError
-from evaluations.formats.records import File, Files, TaskRecord
+from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, SandboxSpec
-from evaluations.task_types.base import Bench, Content, Importing, Reference, TaskType
+from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.function.columns import LAYOUT
 from evaluations.task_types.own_recipes import own_recipe
+from evaluations.trees.files import File, Files
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, TestStatus, Verdict
 
@@ -162,7 +163,7 @@ class FunctionType(TaskType):
         # One run does it all: the reference twice, and the starting code against its answers.
         return [Reference("gold", content.gold_tree)]
 
-    def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
+    def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         mirror = bench.mirror
         recorded = b""
         if findings:

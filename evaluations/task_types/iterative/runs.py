@@ -19,7 +19,7 @@ from evaluations.errors import InputError, LimitError, PlatformError
 from evaluations.formats.languages import LANGUAGES
 from evaluations.limits import MB, limits
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
-from evaluations.task_types.base import Bench, Content
+from evaluations.task_types.base import Content, RunContext
 from evaluations.task_types.iterative.scores import SCRIPT_TEST
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Outcome, TestStatus
@@ -69,7 +69,7 @@ def _put(sandbox: Sandbox, into: str, contents: Mapping[str, IO[bytes]]) -> None
 
 
 class CheckpointRun:
-    def __init__(self, bench: Bench, content: Content, tree: str) -> None:
+    def __init__(self, bench: RunContext, content: Content, tree: str) -> None:
         self.bench, self.content, self.tree = bench, content, tree
         self.data = content.data
         self.language = LANGUAGES[self.data["language"]]

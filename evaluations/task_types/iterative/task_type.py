@@ -12,7 +12,7 @@ from evaluations.formats.languages import LANGUAGES, Language
 from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
-from evaluations.task_types.base import Bench, Content, Importing, Reference, TaskType
+from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.iterative.runs import TESTS_FOLDER, CheckpointRun, grading_spec
 from evaluations.task_types.iterative.scores import LAYOUT, SCRIPT_TEST, checkpoint_metrics
 from evaluations.task_types.own_recipes import own_recipe
@@ -119,7 +119,7 @@ class IterativeType(TaskType):
         golds = [Reference("gold", content.gold_tree)] * 2 if content.gold_tree else []
         return [Reference("baseline", content.start_tree), *golds]
 
-    def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
+    def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         return CheckpointRun(bench, content, tree).execute()
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from evaluations import judging
 from evaluations.errors import InputError, NotApplied
-from evaluations.formats.records import File, TaskRecord
+from evaluations.formats.records import TaskRecord
 from evaluations.patches.applying import apply_patch
 from evaluations.patches.protection import is_runner_config, mixes_runner_config
 from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
-from evaluations.task_types.base import Bench, Content, Importing, Reference, TaskType
+from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
+from evaluations.trees.files import File
 from evaluations.verdicts import Findings, Judgement, Outcome
 from evaluations.wording import some
 
@@ -149,7 +150,7 @@ class RepositoryType(TaskType):
             return "No test command was given or detected: set `test` for this repository in benchmark.toml."
         return ""
 
-    def execute(self, bench: Bench, content: Content, tree: str, findings: Findings | None) -> Outcome:
+    def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         from evaluations.task_types.repository.suites import run_suites
 
         with bench.sandbox(self.sandbox_spec(bench.mirror, content), tree) as sandbox:

@@ -13,7 +13,7 @@ from evaluations.recipes.commands import suite_command
 from evaluations.recipes.recipe import Recipe, Server, Suite
 from evaluations.reports.reading import Report, merge, read_console, read_report
 from evaluations.sandbox import Command, Exit, Sandbox, Sink
-from evaluations.task_types.base import Bench
+from evaluations.task_types.base import RunContext
 from evaluations.verdicts import Outcome
 
 EMPTY_TAR = bytes(1024)
@@ -24,7 +24,7 @@ def id_prefix(recipe: Recipe, suite: Suite) -> str:
     return f"{suite.name}: " if len(recipe.suites) > 1 else ""
 
 
-def run_suites(bench: Bench, sandbox: Sandbox, recipe: Recipe) -> Outcome:
+def run_suites(bench: RunContext, sandbox: Sandbox, recipe: Recipe) -> Outcome:
     outcome = Outcome()
     server = recipe.server
     for number, suite in enumerate(recipe.suites):
@@ -54,7 +54,7 @@ cat {log}"""
 
 class _SuiteRun:
     def __init__(
-        self, bench: Bench, sandbox: Sandbox, recipe: Recipe, suite: Suite, outcome: Outcome
+        self, bench: RunContext, sandbox: Sandbox, recipe: Recipe, suite: Suite, outcome: Outcome
     ) -> None:
         self.bench, self.sandbox, self.recipe, self.suite, self.outcome = (
             bench,

@@ -3,8 +3,8 @@ from django.conf import settings
 
 from evaluations.services.grading import validating
 from tests.support.shop import RIGHT, WRONG, hand_in, until, work_off
-from workers.context import WorkerBench
-from workers.process.prewarm import get_ready
+from workers.context import WorkerContext
+from workers.process.prewarm import prewarm
 from workers.process.worker import working
 from workers.sandboxes import choose_backend
 
@@ -49,7 +49,7 @@ def test_nothing_is_built_ahead(task, monkeypatch):
     for layer in backend().layers():
         backend().evict(layer)
     started = sandboxes_started(monkeypatch)
-    get_ready(task.version_id)
+    prewarm(task.version_id)
     backend().spares.settle()
     assert (started, backend().layers()) == ([], [])
 
@@ -58,14 +58,14 @@ def test_nothing_is_built_ahead(task, monkeypatch):
 def test_the_next_sandbox_starts_beside_the_tests_only_when_runs_are_waiting(
     task, monkeypatch, patches, started_by_first_test
 ):
-    started, counts, run = sandboxes_started(monkeypatch), [], WorkerBench.run
+    started, counts, run = sandboxes_started(monkeypatch), [], WorkerContext.run
 
     def counted(*arguments):
         backend().spares.settle()
         counts.append(len(started))
         return run(*arguments)
 
-    monkeypatch.setattr(WorkerBench, "run", counted)
+    monkeypatch.setattr(WorkerContext, "run", counted)
     for patch in patches:
         hand_in(task, patch, graded=False)
     work_off()
