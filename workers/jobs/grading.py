@@ -11,6 +11,7 @@ from evaluations.digests import digest_of
 from evaluations.errors import PlatformError
 from evaluations.limits import limits
 from evaluations.models import Run, Submission, Validation, Version
+from evaluations.payloads import GradePayload, ReferencePayload
 from evaluations.services.grading import solutions
 from evaluations.services.grading.solutions import Checked
 from evaluations.services.storage import mirrors
@@ -34,7 +35,7 @@ def run_reference(claim: Claim) -> None:
     assert version
     task_type, content = version.task.type, version.content
     context = WorkerContext(claim, mirrors.open_mirror(version))
-    tree = task_type.graded_tree(context.mirror, content, claim.run.payload["tree"])
+    tree = task_type.graded_tree(context.mirror, content, ReferencePayload.from_json(claim.run.payload).tree)
     outcome = task_type.execute(context, content, tree, None)
     claim.finish(outcome, tree=tree, **context.run_fields(task_type.sandbox_spec(context.mirror, content)))
 
@@ -72,7 +73,7 @@ def _solution(run: Run, submission: Submission, version: Version, mirror: Mirror
     A second try applies the patch afresh, in case the first failed on a mirror that lacks part of its tree.
     """
     tree = submission.solution_tree
-    if run.payload.get("apply") or run.tries > 1 or not tree or not mirror.has(tree):
+    if GradePayload.from_json(run.payload).apply or run.tries > 1 or not tree or not mirror.has(tree):
         return solutions.reapply(submission, version, mirror, lenient=run.benchmark.lenient)
     return Checked(
         b"", submission.start_tree, tree, submission.repairs, submission.ignored_paths, submission.flags
@@ -118,7 +119,8 @@ def _with_metrics(judgement: Judgement, more: dict[str, Any]) -> Judgement:
 
 def _cached(run: Run, key: str) -> Run | None:
     switched_off = os.environ.get("GOLDRUN_RESULT_CACHE", "").lower() in ("off", "0", "false", "no")
-    if switched_off or run.payload.get("fresh") or run.payload.get("keep"):
+    asked = GradePayload.from_json(run.payload)
+    if switched_off or asked.fresh or asked.keep:
         return None
     return Run.objects.filter(cache_key=key, benchmark_id=run.benchmark_id).order_by("pk").last()
 
@@ -135,7 +137,7 @@ def _controlled_findings(
     proven = gold.environment.get("snapshot") == snapshot or (validation.pk, snapshot) in _controlled
     if proven and not judging.ids_may_have_moved(findings, outcome):
         return findings
-    tree = task_type.graded_tree(context.mirror, content, gold.payload["tree"])
+    tree = task_type.graded_tree(context.mirror, content, ReferencePayload.from_json(gold.payload).tree)
     claim.step_prefix = "Gold control: "
     # Where the tree is not the whole answer, only a reference run knows what gold does beside it.
     control = task_type.execute(context, content, tree, findings if task_type.cacheable else None)

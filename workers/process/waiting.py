@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from evaluations.errors import PlatformError
 from evaluations.models import Benchmark, Run
+from evaluations.run_kinds import traits_of
 from evaluations.services.queueing import status
 from workers.process.slots import Slots
 from workers.sandboxes import choose_backend
@@ -58,7 +59,7 @@ class OwnRuns(ExitStack):
             yield _wait(run.pk, self._slots, notice)
 
     def _is_wanted(self, pk: int, kind: str, version_id: int | None) -> bool:
-        return pk in self._ids or (kind == "reference" and version_id in self._versions)
+        return pk in self._ids or (traits_of(kind).validates and version_id in self._versions)
 
 
 def wait_for(runs: Sequence[Run]) -> list[Run]:

@@ -17,6 +17,7 @@ from django.db.models import QuerySet, Sum
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.assistants import Episode, Launch
+from evaluations.run_kinds import Queue, RunKind
 from evaluations.services.grading import run_lifecycle, validating
 from evaluations.services.people.tools import tool_named
 from evaluations.services.queueing import queue
@@ -114,7 +115,7 @@ def start(
 def resume(launch: Launch, budget_usd: float | None = None) -> Launch:
     """Try the attempts that have no result yet. What has one is not paid for again."""
     launch = Launch.objects.select_for_update().get(pk=launch.pk)
-    launch.state, launch.reason, launch.queue = Launch.State.RUNNING, "", "episodes"
+    launch.state, launch.reason, launch.queue = Launch.State.RUNNING, "", Queue.EPISODES
     launch.round += 1
     launch.budget_usd = launch.budget_usd if budget_usd is None else budget_usd
     _check(launch)
@@ -184,11 +185,10 @@ def advance(launch_id: int) -> None:
         validating.request_validation(attempt.task)
         run = queue.enqueue(
             launch.benchmark,
-            "assistant",
+            RunKind.ASSISTANT,
             user=launch.user,
             version_id=attempt.task.version_id,
             queue=launch.queue,
-            max_tries=1,
         )
         launch.episodes.create(
             run=run,

@@ -14,6 +14,7 @@ from evaluations.models import Run, Task, Worker
 from evaluations.models.accounts import ApiToken
 from evaluations.models.assistants import Call, Episode, Session
 from evaluations.ors_tools import SUBMIT
+from evaluations.run_kinds import RunKind
 from evaluations.services.grading import counting, solutions, validating
 from evaluations.services.queueing import queue
 
@@ -43,9 +44,7 @@ def begin(session: Session, task: Task) -> Episode:
     samples = [rows.aggregate(last=Max("sample"))["last"] for rows in earlier]
     sample = max((number + 1 for number in samples if number is not None), default=0)
     parent = solutions.parent_for(task, token.tool, sample)
-    run = queue.enqueue(
-        task.benchmark, "episode", user=token.user, version=task.version, queue="episodes", max_tries=1
-    )
+    run = queue.enqueue(task.benchmark, RunKind.EPISODE, user=token.user, version=task.version)
     session.episode = Episode.objects.create(
         run=run, task=task, tool=token.tool, sample=sample, parent=parent
     )

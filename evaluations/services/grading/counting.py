@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from evaluations.models import Benchmark, Run, Submission, Task
+from evaluations.run_kinds import traits_of
 from evaluations.verdicts import Verdict
 
 
@@ -40,7 +41,7 @@ def recount(task_id: int, tool_id: int) -> None:
     standing = list(rows.values_list("pk", "declared_attempts", "verdict", "run__kind"))
     declared = standing[0][1] if standing else 0
     # An episode that our own failure ended can never get a verdict, so a later attempt takes its place.
-    standing.sort(key=lambda row: row[2] == Verdict.ERROR and row[3] != "grade")
+    standing.sort(key=lambda row: row[2] == Verdict.ERROR and not traits_of(row[3]).grades_patch)
     counted = [row[0] for row in standing[:declared]]
     submissions.filter(counted=True).exclude(pk__in=counted).update(counted=False)
     submissions.filter(counted=False, pk__in=counted).update(counted=True)

@@ -14,6 +14,7 @@ from django.utils import timezone
 from evaluations.errors import InputError
 from evaluations.models import Run, Step, StoredOutcome, Submission
 from evaluations.registry import Registry
+from evaluations.run_kinds import traits_of
 from evaluations.services.grading import counting, validating
 from evaluations.services.queueing import queue
 from evaluations.verdicts import Outcome, Verdict
@@ -99,9 +100,9 @@ def retry(run: Run) -> None:
     """Do again the work of a run that was cancelled or ended in an error."""
     if run.submission:
         rerun(run.submission)
-    elif run.kind == "reference" and run.version:
+    elif traits_of(run.kind).validates and run.version:
         validating.request_validation(run.version.task, again=True)
-    elif run.max_tries == 1:
+    elif run.max_tries == 1 or not traits_of(run.kind).can_retry:
         raise InputError(f"{run} cannot be repeated from here.")
     else:
         queue.enqueue(run.benchmark, run.kind, run.payload, run.user, version=run.version, queue=run.queue)
@@ -138,9 +139,9 @@ def _close_steps(run: Run) -> None:
 def _settle(run: Run) -> None:
     if run.submission:
         counting.refresh(run.submission)
-        if run.kind != "grade":
+        if not traits_of(run.kind).grades_patch:
             counting.recount(run.submission.task_id, run.submission.tool_id)
-    elif run.kind == "reference" and run.validation:
+    elif traits_of(run.kind).validates and run.validation:
         validating.conclude(run.validation)
     if run.kind in AFTER_RUN:
         transaction.on_commit(lambda: AFTER_RUN[run.kind](Run.objects.get(pk=run.pk)), robust=True)

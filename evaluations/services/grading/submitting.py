@@ -10,6 +10,8 @@ from evaluations.digests import digest_of
 from evaluations.errors import InputError, LimitError, NotApplied
 from evaluations.formats.records import Prediction
 from evaluations.models import Run, Submission, Task, Tool
+from evaluations.payloads import GradePayload
+from evaluations.run_kinds import RunKind
 from evaluations.services.boards import reported_scores
 from evaluations.services.grading import counting, run_lifecycle, solutions, validating
 from evaluations.services.grading.solutions import Checked
@@ -151,8 +153,8 @@ def _queue_grading(
         fields = {"status": Run.Status.FINISHED, "finished_at": timezone.now(), **judgement.run_fields()}
     queue.enqueue(
         submission.task.benchmark,
-        "grade",
-        {"keep": True} if keep else {},
+        RunKind.GRADE,
+        GradePayload(keep=keep),
         submission.user,
         version=submission.version,
         submission=submission,

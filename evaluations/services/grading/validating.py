@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from evaluations.limits import whole_number_setting
 from evaluations.models import Benchmark, Run, StoredOutcome, Submission, Task, Validation
+from evaluations.payloads import GradePayload, ReferencePayload
+from evaluations.run_kinds import ReferenceRole, RunKind
 from evaluations.services.grading import counting
 from evaluations.services.queueing import queue
 from evaluations.verdicts import Findings, Outcome, Verdict
@@ -30,8 +32,8 @@ def request_validation(task: Task, *, again: bool = False, turn: int = 0) -> Val
     for reference in references:
         queue.enqueue(
             task.benchmark,
-            "reference",
-            {"tree": reference.tree},
+            RunKind.REFERENCE,
+            ReferencePayload(reference.tree),
             version=version,
             validation=validation,
             role=reference.role,
@@ -47,13 +49,13 @@ def conclude(validation: Validation) -> None:
     validation.refresh_from_db(fields=["state"])
     if validation.state != Validation.State.RUNNING:
         return
-    runs = list(validation.runs.filter(kind="reference").order_by("pk"))
+    runs = list(validation.runs.filter(kind=RunKind.REFERENCE).order_by("pk"))
     broken = next(
         (run for run in runs if run.status == Run.Status.CANCELLED or run.verdict == Verdict.ERROR), None
     )
     if broken is None and any(run.is_open for run in runs):
         return
-    validation.runs.filter(kind="reference", status__in=Run.OPEN).update(
+    validation.runs.filter(kind=RunKind.REFERENCE, status__in=Run.OPEN).update(
         status=Run.Status.CANCELLED,
         lease="",
         reason="Another run of this validation failed.",
@@ -66,8 +68,8 @@ def conclude(validation: Validation) -> None:
         findings = Findings(quarantine=broken.reason) if broken else _findings(task, validation, runs)
         validation.stored_findings, validation.reason = findings.to_json(), findings.quarantine
         validation.state = Validation.State.QUARANTINED if findings.quarantine else Validation.State.READY
-    validation.gold_run = broken or next((run for run in runs if run.role == "gold"), None)
-    validation.baseline_run = next((run for run in runs if run.role == "baseline"), None)
+    validation.gold_run = broken or next((run for run in runs if run.role == ReferenceRole.GOLD), None)
+    validation.baseline_run = next((run for run in runs if run.role == ReferenceRole.BASELINE), None)
     validation.finished_at = timezone.now()
     validation.save()
     if task.version_id == validation.version_id:
@@ -94,7 +96,7 @@ def revalidate_old() -> None:
 
 def regradable(task: Task) -> QuerySet[Submission]:
     """The submissions that still stand, and whose patch alone decides their verdict."""
-    return task.submissions.filter(outdated=False, withdrawn=False, run__kind="grade")
+    return task.submissions.filter(outdated=False, withdrawn=False, run__kind=RunKind.GRADE)
 
 
 def grade_again(submission: Submission, **payload: bool) -> Run:
@@ -102,8 +104,8 @@ def grade_again(submission: Submission, **payload: bool) -> Run:
     task = Task.objects.get(pk=submission.task_id)
     run = queue.enqueue(
         task.benchmark,
-        "grade",
-        {"apply": True, **payload},
+        RunKind.GRADE,
+        GradePayload.from_json({"apply": True, **payload}),
         submission.user,
         version=task.version,
         submission=submission,

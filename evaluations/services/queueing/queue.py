@@ -14,6 +14,8 @@ from django.utils import timezone
 
 from evaluations.limits import whole_number_setting
 from evaluations.models import Benchmark, Run
+from evaluations.payloads import Payload
+from evaluations.run_kinds import kinds_where, traits_of
 
 # Sent after the commit, with `run_id` and `queue`. Workers publish it; this layer knows no broker.
 run_queued = Signal()
@@ -24,7 +26,7 @@ run_expected = Signal()
 Wanted = Callable[[int, str, int | None], bool]
 
 CANDIDATES = 50
-KINDS_WITHOUT_SANDBOX = ("upload", "mine")
+KINDS_WITHOUT_SANDBOX = kinds_where(lambda traits: not traits.needs_sandbox)
 
 
 def lease_seconds() -> int:
@@ -34,12 +36,15 @@ def lease_seconds() -> int:
 def enqueue(
     benchmark: Benchmark,
     kind: str,
-    payload: dict[str, Any] | None = None,
+    payload: Payload | dict[str, Any] | None = None,
     user: User | None = None,
     **fields: Any,
 ) -> Run:
     """Add a run. `fields` are its own, such as `version`, `queue`, `turn` and `max_tries`."""
-    run = Run.objects.create(benchmark=benchmark, kind=kind, payload=payload or {}, user=user, **fields)
+    traits = traits_of(kind)
+    fields = {"queue": traits.queue} | ({} if traits.can_retry else {"max_tries": 1}) | fields
+    stored = payload.to_json() if isinstance(payload, Payload) else payload or {}
+    run = Run.objects.create(benchmark=benchmark, kind=kind, payload=stored, user=user, **fields)
     if run.status == Run.Status.QUEUED:
         announce(run.pk, run.queue)
     return run

@@ -10,6 +10,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation, Worker
+from evaluations.run_kinds import RunKind
 from evaluations.services.queueing import queue
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
@@ -33,7 +34,7 @@ def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
     """Those that ended without a result, leaving out what has been tried again since."""
     ended_badly = Q(verdict=Verdict.ERROR) | Q(status=Run.Status.CANCELLED)
     of_submission = Q(submission__run=F("pk"), submission__withdrawn=False, submission__outdated=False)
-    of_task = Q(kind="reference", validation__gold_run=F("pk"), version__task__version=F("version"))
+    of_task = Q(kind=RunKind.REFERENCE, validation__gold_run=F("pk"), version__task__version=F("version"))
     later = Validation.objects.filter(version=OuterRef("version"), pk__gt=OuterRef("validation"))
     unvalidated = Q(version__task__validation=None) & ~Exists(later)
     return runs.filter(ended_badly, of_submission | (of_task & unvalidated))

@@ -9,6 +9,7 @@ from evaluations.digests import digest_of
 from evaluations.models import Benchmark, Run, Store, Task, Validation, Version
 from evaluations.models.fields import storable
 from evaluations.recipes.config import Config
+from evaluations.run_kinds import kinds_where
 from evaluations.services.grading import counting, solutions, validating
 from evaluations.services.storage import mirrors
 from evaluations.task_types.base import Content
@@ -67,7 +68,8 @@ def apply_again(benchmark: Benchmark) -> None:
 
 def _carry_submissions_over(task: Task, version: Version) -> None:
     """Submissions to the same question are graded again; the others stay readable and stop counting."""
-    unfinished = Run.objects.filter(version__task=task, status__in=Run.OPEN, kind__in=["grade", "reference"])
+    kinds = kinds_where(lambda traits: traits.ends_with_version)
+    unfinished = Run.objects.filter(version__task=task, status__in=Run.OPEN, kind__in=kinds)
     unfinished.update(
         status=Run.Status.CANCELLED,
         lease="",

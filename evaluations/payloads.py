@@ -1,0 +1,30 @@
+"""What each kind of run is asked to do, as it is stored in `Run.payload`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Payload:
+    def to_json(self) -> dict[str, Any]:
+        """Values at their default are left out."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Keys that this release does not know are passed over."""
+        return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
+
+
+@dataclass(frozen=True)
+class GradePayload(Payload):
+    apply: bool = False  # Apply the patch afresh, rather than trust the tree that it gave when handed in.
+    fresh: bool = False  # Go past the result cache.
+    keep: bool = False  # Leave the sandbox in place afterwards, for a person to look at.
+
+
+@dataclass(frozen=True)
+class ReferencePayload(Payload):
+    tree: str
