@@ -5,15 +5,17 @@ from contextlib import AbstractContextManager
 from evaluations.services.grading import run_lifecycle, validating
 from evaluations.services.people import accounts
 from evaluations.services.tasks import mining
-from workers.process.periodic import repeating
+from workers.process.periodic import PeriodicWork, repeating
+
+# By the name of its Celery task: what to do, and the seconds between two times.
+SCHEDULE: dict[str, tuple[PeriodicWork, float]] = {
+    "goldrun.take_back_lost_runs": (run_lifecycle.sweep, 10),
+    "goldrun.queue_due_mining": (mining.queue_due_mining, 60),
+    "goldrun.revalidate_old": (validating.revalidate_old, 3600),
+    "goldrun.forget_expired": (accounts.forget_expired, 3600),
+}
 
 
 def scheduling() -> AbstractContextManager[None]:
-    return repeating(
-        {
-            run_lifecycle.sweep: 10,
-            mining.queue_due_mining: 60,
-            validating.revalidate_old: 3600,
-            accounts.forget_expired: 3600,
-        }
-    )
+    """Follow the schedule in this process, which needs no broker. Celery's beat sends it to the workers."""
+    return repeating(dict(SCHEDULE.values()))
