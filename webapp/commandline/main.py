@@ -7,6 +7,7 @@ import sys
 from difflib import get_close_matches
 from typing import NoReturn
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError
 
 # These also run on Windows and against a server, so they start without Django.
@@ -59,6 +60,10 @@ def main() -> None:
 
         print(version("goldrun"))
         return
+    try:
+        configured()
+    except InputError as error:
+        _refuse(str(error))
     if name.replace("_", "-") in EVALUATOR_COMMANDS:
         from webapp.commandline.evaluator import commands
 
