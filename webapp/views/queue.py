@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from evaluations.models import Run, Worker
 from evaluations.services.grading import bulk
+from evaluations.services.people import permissions, visibility
 from evaluations.services.queueing import status
 from evaluations.wording import count
 from webapp.access import Request, Rule, allow
@@ -31,7 +32,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @allow(Rule.SIGNED_IN)
 @require_http_methods(["GET", "HEAD", "POST"])
 def queue(request: Request) -> HttpResponse:
-    managed = status.managed_runs(request.user)
+    managed = permissions.managed_runs(request.user)
     tabs = {
         "open": managed.filter(status__in=Run.OPEN).order_by("-lease", "status", "turn", "pk"),
         "failed": status.failed(managed).order_by("-pk"),
@@ -48,7 +49,7 @@ def queue(request: Request) -> HttpResponse:
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     busy = dict(Run.objects.filter(status=Run.Status.RUNNING).values_list("worker").annotate(Count("pk")))
     answering = set(status.answering_workers())
-    workers = Worker.objects.order_by("name") if status.sees_workers(request.user) else []
+    workers = Worker.objects.order_by("name") if visibility.sees_workers(request.user) else []
     context = {
         "tab": tab,
         "counts": {name: each.count() for name, each in tabs.items()},

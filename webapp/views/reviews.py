@@ -15,8 +15,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.reviews import HistoryEntry
 from evaluations.services.grading import reviewing, validating
-from evaluations.services.people import visibility
-from evaluations.verdicts import Verdict
+from evaluations.services.people import permissions, visibility
 from evaluations.wording import count
 from webapp.access import Request, allow
 
@@ -30,28 +29,9 @@ def gate_context(request: Request, task: Task) -> dict[str, Any]:
         "show_gold": access == visibility.GoldAccess.OPEN,
         "gold_access": access,
         "tools_waiting": lambda: visibility.tools_waiting(task),
-        "evaluator": request.role >= Role.EVALUATOR,
-        "maintainer": request.role == Role.MAINTAINER,
+        "evaluator": permissions.may_evaluate(request.user, request.benchmark),
+        "maintainer": permissions.may_maintain(request.user, request.benchmark),
     }
-
-
-def may_cancel(request: Request, run: Run) -> bool:
-    return request.role == Role.MAINTAINER or (
-        request.role == Role.EVALUATOR and run.user_id == request.user.pk
-    )
-
-
-def may_withdraw(request: Request, submission: Submission) -> bool:
-    return request.role == Role.MAINTAINER or (
-        request.role == Role.EVALUATOR and submission.user_id == request.user.pk
-    )
-
-
-def may_rerun(request: Request, submission: Submission) -> bool:
-    """An evaluator can repeat a run that gave no result, but cannot try for a better one."""
-    run = submission.run
-    no_result = run is not None and (run.status == Run.Status.CANCELLED or run.verdict == Verdict.ERROR)
-    return request.role == Role.MAINTAINER or (no_result and may_withdraw(request, submission))
 
 
 @allow(Role.MAINTAINER)
@@ -84,8 +64,8 @@ def open_gold(request: Request, task: Task) -> HttpResponse:
 @require_POST
 def review(request: Request, submission: Submission) -> HttpResponse:
     action, reason = request.POST.get("action", ""), request.POST.get("reason", "")
-    allowed = {"flag": True, "withdraw": may_withdraw(request, submission)}
-    if not allowed.get(action, request.role == Role.MAINTAINER):
+    rules = {"flag": permissions.may_flag, "withdraw": permissions.may_withdraw}
+    if not rules.get(action, permissions.may_override)(request.user, submission):
         raise PermissionDenied("This needs the maintainer role.")
     acts: dict[str, Callable[..., object]] = {
         "flag": reviewing.flag,
@@ -111,7 +91,7 @@ def review(request: Request, submission: Submission) -> HttpResponse:
 @allow(Role.EVALUATOR)
 @require_POST
 def rerun(request: Request, submission: Submission) -> HttpResponse:
-    if not may_rerun(request, submission):
+    if not permissions.may_rerun(request.user, submission):
         raise PermissionDenied("This needs the maintainer role.")
     try:
         reviewing.rerun(submission, request.user)
@@ -123,7 +103,7 @@ def rerun(request: Request, submission: Submission) -> HttpResponse:
 @allow(Role.EVALUATOR)
 @require_POST
 def cancel(request: Request, run: Run) -> HttpResponse:
-    if not may_cancel(request, run):
+    if not permissions.may_cancel(request.user, run):
         raise PermissionDenied("Only a maintainer can cancel someone else's run.")
     try:
         reviewing.cancel(run, request.user)

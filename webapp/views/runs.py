@@ -12,7 +12,7 @@ from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRefresh
 from evaluations.models import Role, Run, Submission
 from evaluations.services.grading import reviewing
 from evaluations.services.grading.solutions import trees_of
-from evaluations.services.people import visibility
+from evaluations.services.people import permissions, visibility
 from evaluations.services.queueing.status import runs_ahead, stall_of
 from evaluations.services.storage.assets import open_asset
 from evaluations.verdicts import Findings, Verdict
@@ -115,7 +115,7 @@ def _status(request: Request, run: Run) -> Context:
         "current": current,
         "may_read": may_read,
         "reason": run.reason if may_read else visibility.open_reason(run),
-        "may_cancel": run.is_open and reviews.may_cancel(request, run),
+        "may_cancel": run.is_open and permissions.may_cancel(request.user, run),
         **(reviews.gate_context(request, task) if task else {}),
     }
     if submission and current:
@@ -123,7 +123,7 @@ def _status(request: Request, run: Run) -> Context:
         context["may_rerun"] = (
             run.kind == "grade"
             and not (run.is_open or submission.withdrawn or submission.outdated)
-            and reviews.may_rerun(request, submission)
+            and permissions.may_rerun(request.user, submission)
         )
     if run.is_open:
         context["stalled"] = stall_of(Run.objects.filter(pk=run.pk))
@@ -208,7 +208,7 @@ def _review(request: Request, run: Run, context: Context) -> Context:
         "history": submission.history.all(),
         "runs": submission.runs.order_by("-pk"),
         "overrides": reviewing.OVERRIDES,
-        "may_withdraw": reviews.may_withdraw(request, submission),
+        "may_withdraw": permissions.may_withdraw(request.user, submission),
         "next_review": context["maintainer"]
         and (others.filter(pk__gt=submission.pk).first() or others.first()),
         "kept_reason": kept_reason if kept_for == submission.pk else "",

@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from evaluations.models import Role, Tool
-from evaluations.services.people import tools
-from evaluations.services.people.roles import role_of, visible_benchmarks, visible_tools
+from evaluations.models import Tool
+from evaluations.services.people import permissions, tools
+from evaluations.services.people.roles import visible_benchmarks, visible_tools
 from evaluations.workspaces.ides import IDES
 from webapp.access import Request, Rule, allow
 from webapp.forms.evaluating import ToolForm
@@ -19,7 +19,7 @@ from webapp.parameters import words
 @allow(Rule.SIGNED_IN)
 def tool_list(request: Request) -> HttpResponse:
     """`benchmark` and `type` name the queue to go back to with a new tool."""
-    may_add = tools.may_add_tools(request.user)
+    may_add = permissions.may_add_tools(request.user)
     form = ToolForm(
         request.POST if request.method == "POST" else None, instance=Tool(created_by=request.user)
     )
@@ -29,11 +29,11 @@ def tool_list(request: Request) -> HttpResponse:
         tools.save_tool(form.instance)
         messages.success(request, f"Added {form.instance}.")
         benchmark = visible_benchmarks(request.user).filter(slug=words(request, "benchmark")).first()
-        if benchmark and (role_of(request.user, benchmark) or 0) >= Role.EVALUATOR:
+        if benchmark and permissions.may_evaluate(request.user, benchmark):
             query = urlencode({"tool": form.instance.pk, "type": words(request, "type")})
             return redirect(f"{reverse('evaluate', args=[benchmark.slug])}?{query}")
         return redirect("tools")
-    rows = [(tool, tools.may_edit_tool(request.user, tool)) for tool in visible_tools(request.user)]
+    rows = [(tool, permissions.may_edit_tool(request.user, tool)) for tool in visible_tools(request.user)]
     context = {"rows": rows, "form": form, "may_add": may_add, "ides": IDES}
     return render(request, "evaluating/tools.html", context, status=400 if form.errors else 200)
 
@@ -41,8 +41,10 @@ def tool_list(request: Request) -> HttpResponse:
 @allow(Rule.SIGNED_IN)
 def edit_tool(request: Request, tool_id: int) -> HttpResponse:
     tool = get_object_or_404(visible_tools(request.user), pk=tool_id)
-    if not tools.may_edit_tool(request.user, tool):
-        raise PermissionDenied("A tool is edited by its creator, or by a maintainer of all its benchmarks.")
+    if not permissions.may_edit_tool(request.user, tool):
+        raise PermissionDenied(
+            "A tool is edited by a maintainer of all its benchmarks, or its creator as an evaluator in them."
+        )
     name, form = tool.name, ToolForm(request.POST if request.method == "POST" else None, instance=tool)
     if form.is_valid():
         tools.save_tool(tool)

@@ -1,12 +1,14 @@
-"""Who may do what in a benchmark."""
+"""The role that a person has in a benchmark, and the benchmarks and tools that it opens."""
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from evaluations.models import Benchmark, ReportedScore, Role, Submission, Tool
 
+Reader = User | AnonymousUser
 
-def role_of(user: User | AnonymousUser, benchmark: Benchmark) -> Role | None:
+
+def role_of(user: Reader, benchmark: Benchmark) -> Role | None:
     """None means that the benchmark is invisible to this user."""
     if user.is_superuser:
         return Role.MAINTAINER
@@ -15,7 +17,18 @@ def role_of(user: User | AnonymousUser, benchmark: Benchmark) -> Role | None:
     return Role.VIEWER if benchmark.public else None
 
 
-def visible_benchmarks(user: User | AnonymousUser) -> QuerySet[Benchmark]:
+def has_role(user: Reader, benchmark: Benchmark, least: Role) -> bool:
+    return (role_of(user, benchmark) or 0) >= least
+
+
+def benchmarks_with_role(user: Reader, least: Role) -> QuerySet[Benchmark]:
+    """Those in which this person is a member with at least this role. An administrator has them all."""
+    if user.is_superuser:
+        return Benchmark.objects.all()
+    return Benchmark.objects.filter(memberships__user=user.pk or 0, memberships__role__gte=least)
+
+
+def visible_benchmarks(user: Reader) -> QuerySet[Benchmark]:
     if user.is_superuser:
         return Benchmark.objects.all()
     if not user.is_authenticated:
@@ -23,7 +36,7 @@ def visible_benchmarks(user: User | AnonymousUser) -> QuerySet[Benchmark]:
     return Benchmark.objects.filter(Q(public=True) | Q(memberships__user=user)).distinct()
 
 
-def visible_tools(user: User | AnonymousUser) -> QuerySet[Tool]:
+def visible_tools(user: Reader) -> QuerySet[Tool]:
     """A tool is private while its only results are in benchmarks that the user cannot see."""
     if user.is_superuser:
         return Tool.objects.all()

@@ -1,11 +1,16 @@
-"""Naming a tool, and who may describe it."""
+"""Naming and describing a tool."""
+
+from functools import reduce
+from operator import or_
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Role, Tool
+from evaluations.models import Benchmark, Tool
+from evaluations.models.assistants import Episode
+from evaluations.models.workspaces import Workspace
 
 
 def check_tool_name(name: str) -> str:
@@ -22,26 +27,19 @@ def tool_named(name: str, user: User | None = None) -> Tool:
     return Tool.objects.get_or_create(name=check_tool_name(name), defaults={"created_by": user})[0]
 
 
-def may_add_tools(user: User) -> bool:
-    return user.is_superuser or user.memberships.filter(role__gte=Role.EVALUATOR).exists()
-
-
-def may_edit_tool(user: User, tool: Tool) -> bool:
-    """Its creator may, and so may whoever maintains every benchmark in which it has results."""
-    if user.is_superuser or tool.created_by_id == user.pk:
-        return True
-    used = set(_benchmarks_of(tool).values_list("pk", flat=True))
-    maintained = user.memberships.filter(role=Role.MAINTAINER).values_list("benchmark_id", flat=True)
-    return bool(used) and used <= set(maintained)
-
-
 @transaction.atomic
 def save_tool(tool: Tool) -> None:
     tool.save()
-    for pk in _benchmarks_of(tool).values_list("pk", flat=True):
+    for pk in benchmarks_using(tool).values_list("pk", flat=True):
         Benchmark.touch(pk)
 
 
-def _benchmarks_of(tool: Tool) -> QuerySet[Benchmark]:
-    graded = Q(pk__in=tool.submissions.values("task__benchmark"))
-    return Benchmark.objects.filter(graded | Q(pk__in=tool.reported_scores.values("task__benchmark")))
+def benchmarks_using(tool: Tool) -> QuerySet[Benchmark]:
+    """Those in which it has results, or work under way."""
+    uses = (
+        tool.submissions.all(),
+        tool.reported_scores.all(),
+        tool.workspaces.filter(state=Workspace.State.OPEN),
+        Episode.objects.filter(tool=tool),
+    )
+    return Benchmark.objects.filter(reduce(or_, (Q(pk__in=rows.values("task__benchmark")) for rows in uses)))

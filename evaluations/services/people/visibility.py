@@ -6,17 +6,15 @@ that person's later submissions on the same issue.
 
 from enum import StrEnum
 
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from evaluations.errors import InputError
 from evaluations.models import Role, Run, Submission, Task, Tool
 from evaluations.models.reviews import HistoryEntry
-from evaluations.services.people.roles import role_of
+from evaluations.services.people.roles import Reader, benchmarks_with_role, role_of
 from evaluations.verdicts import Verdict
-
-Reader = User | AnonymousUser
 
 SEALED = "Results stay hidden until the chain's last checkpoint is handed in."
 
@@ -100,6 +98,11 @@ def without_sealed(submissions: QuerySet[Submission], role: Role) -> QuerySet[Su
     later = Task.objects.filter(**same_chain(""), position__gt=OuterRef("task__position"))
     finished = Submission.objects.filter(~Exists(later), **same_chain("task__"), tool=OuterRef("tool"))
     return submissions.filter(Q(task__chain="") | Exists(finished))
+
+
+def sees_workers(user: Reader) -> bool:
+    """Whether this person may read the workers' names, and what holds them up."""
+    return user.is_superuser or benchmarks_with_role(user, Role.MAINTAINER).exists()
 
 
 def task_of(run: Run) -> Task | None:

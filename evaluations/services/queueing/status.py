@@ -5,29 +5,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation, Worker
+from evaluations.models import Benchmark, Run, Submission, Task, Validation, Worker
 from evaluations.run_kinds import RunKind
 from evaluations.services.queueing import queue
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
 
 PATIENCE = timedelta(seconds=15)
-
-
-def managed_runs(user: User) -> QuerySet[Run]:
-    """The runs that this user may retry and cancel."""
-    if user.is_superuser:
-        return Run.objects.all()
-    maintained = Benchmark.objects.filter(memberships__user=user, memberships__role=Role.MAINTAINER)
-    return Run.objects.filter(benchmark__in=maintained)
-
-
-def sees_workers(user: User) -> bool:
-    return user.is_superuser or user.memberships.filter(role=Role.MAINTAINER).exists()
 
 
 def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
