@@ -2,9 +2,10 @@
 
 import json
 import logging
-import os
 import re
 from datetime import UTC, datetime
+
+from evaluations.configuration import variables
 
 MASK = "[masked]"
 SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|_KEY$", re.IGNORECASE)
@@ -22,7 +23,7 @@ _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 def mask(text: str) -> str:
-    secrets = {value for name, value in os.environ.items() if SECRET_NAME.search(name)}
+    secrets = {value for name, value in variables().items() if SECRET_NAME.search(name)}
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, MASK)

@@ -1,6 +1,5 @@
-"""Django's settings, all taken from the environment. docs/configuration.md lists them."""
+"""Django's settings, made from Goldrun's own in `evaluations.configuration`."""
 
-import os
 import secrets
 from datetime import timedelta
 from importlib.util import find_spec
@@ -10,15 +9,17 @@ from urllib.parse import urlsplit
 import environ
 from filelock import FileLock
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError
-from evaluations.limits import MB, limits, whole_number_setting
+from evaluations.limits import MB
 from webapp import keepalives
 
 env = environ.Env()
+_configured = configured()
 
-GOLDRUN_HOME = Path(os.environ.get("GOLDRUN_HOME") or "~/.goldrun").expanduser().absolute()
+GOLDRUN_HOME = _configured.home
 GOLDRUN_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = _configured.redis_url
 
 
 def _secret_key() -> str:
@@ -30,18 +31,15 @@ def _secret_key() -> str:
         return path.read_text()
 
 
-SECRET_KEY = env.str("GOLDRUN_SECRET_KEY", "") or _secret_key()
-DEBUG = env.bool("GOLDRUN_DEBUG", False)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("GOLDRUN_ALLOWED_HOSTS", default=[])]
+SECRET_KEY = _configured.secret_key or _secret_key()
+DEBUG = _configured.debug
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_configured.allowed_hosts]
 
 # An https address means that a TLS proxy stands in front, and is the only way in.
-PUBLIC_URL = env.str("GOLDRUN_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = _configured.public_url
 BEHIND_PROXY = PUBLIC_URL.startswith("https://")
 if PUBLIC_URL:
-    _public = urlsplit(PUBLIC_URL)
-    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
-        raise InputError("GOLDRUN_PUBLIC_URL must be like https://goldrun.example.com, with no path.")
-    ALLOWED_HOSTS.append(_public.hostname)
+    ALLOWED_HOSTS.append(str(urlsplit(PUBLIC_URL).hostname))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if BEHIND_PROXY:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -97,8 +95,8 @@ AXES_DISABLE_ACCESS_LOG = True
 AXES_CLIENT_IP_CALLABLE = "webapp.access.client_address"
 AXES_LOCKOUT_CALLABLE = "webapp.views.accounts.locked_out"
 
-REQUESTS_PER_MINUTE = whole_number_setting("GOLDRUN_REQUESTS_PER_MINUTE", 6000)
-DATA_UPLOAD_MAX_MEMORY_SIZE = (3 * limits().patch_mb + 1) * MB  # A pasted patch, spelt as a form.
+REQUESTS_PER_MINUTE = _configured.requests_per_minute
+DATA_UPLOAD_MAX_MEMORY_SIZE = (3 * _configured.limits.patch_mb + 1) * MB  # A pasted patch, spelt as a form.
 if REDIS_URL:
     CACHES = {
         "default": {
@@ -108,8 +106,11 @@ if REDIS_URL:
         }
     }
 
-if os.environ.get("DATABASE_URL"):
-    DATABASES = {"default": env.db("DATABASE_URL")}
+if _configured.database_url:
+    try:
+        DATABASES = {"default": env.db_url_config(_configured.database_url)}
+    except ValueError:  # Its text may hold a piece of the password.
+        raise InputError("DATABASE_URL has a bad host or port. Percent-encode its password.") from None
 else:
     DATABASES = {
         "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": GOLDRUN_HOME / "goldrun.sqlite3"}
@@ -162,10 +163,7 @@ WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-_JSON_LOGS = env.str("GOLDRUN_LOG_FORMAT", "text").lower() == "json"
-_LOG_LEVEL = env.str("GOLDRUN_LOG_LEVEL", "").upper() or ("INFO" if _JSON_LOGS else "WARNING")
-if _LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
-    raise InputError(f"GOLDRUN_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {_LOG_LEVEL!r}.")
+_JSON_LOGS, _LOG_LEVEL = _configured.json_logs, _configured.log_level
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

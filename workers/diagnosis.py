@@ -1,6 +1,5 @@
 """Checks what a worker depends on, and says how to mend what is wrong."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -12,12 +11,13 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
 from workers.sandboxes import choose_backend
 from workers.sandboxes.snapshots import budget
-from workers.sandboxes.snapshots.install_settings import ca_bundle, install_network, passed_variables
+from workers.sandboxes.snapshots.install_settings import ca_bundle, install_network
 
 OLDEST_GIT = (2, 31)  # Settings reach git through GIT_CONFIG_COUNT.
 PATIENCE_SECONDS = 5
@@ -47,7 +47,7 @@ def check_docker() -> Diagnosis:
 
     try:
         backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=False)
-        ca_bundle(), passed_variables()
+        ca_bundle()
         found = backend.describe()
         if not isinstance(backend, DockerBackend):
             return Diagnosis(
@@ -69,7 +69,7 @@ def check_docker() -> Diagnosis:
     if install_network() not in networks:
         remedy = f"Set GOLDRUN_INSTALL_NETWORK to one of {', '.join(sorted(networks))}."
         return Diagnosis("warning", f"{found} has no network {install_network()!r} for installs.", remedy)
-    image = os.environ.get("GOLDRUN_DEFAULT_IMAGE", "").strip() or Recipe().suggested_image
+    image = configured().default_image or Recipe().suggested_image
     if not backend.can_provide(image):
         remedy = f"Run `docker pull {image}`, or set GOLDRUN_DEFAULT_IMAGE to an image that is here."
         return Diagnosis("warning", f"{found} neither has nor can pull {image}.", remedy)
@@ -111,10 +111,7 @@ def check_broker() -> Diagnosis:
 def check_disk() -> Diagnosis:
     free = {str(settings.GOLDRUN_HOME): shutil.disk_usage(settings.GOLDRUN_HOME).free}
     snapshots = ""
-    try:
-        reserve, allowed = budget.reserve_bytes(), budget.budget_bytes()
-    except InputError as error:
-        return Diagnosis("failed", str(error), "Correct that setting, or unset it.")
+    reserve, allowed = budget.reserve_bytes(), budget.budget_bytes()
     with suppress(InputError, PlatformError):  # The check of Docker reports that.
         backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=False)
         if (room := backend.free_bytes()) is not None:

@@ -1,12 +1,11 @@
 """Prompts for edit tasks: written by a model if one is configured, else put together from the commit."""
 
-import os
 import re
 from dataclasses import dataclass, field
 
 import requests
 
-from evaluations.errors import InputError
+from evaluations.configuration import configured
 from evaluations.mining.derived import Derived
 from evaluations.wording import some
 
@@ -35,12 +34,10 @@ class PromptModel:
 
     @classmethod
     def configured(cls) -> "PromptModel | None":
-        url, name, key = (
-            os.environ.get(f"GOLDRUN_PROMPT_MODEL{end}", "").strip() for end in ("_URL", "", "_KEY")
-        )
-        if bool(url) != bool(name):
-            raise InputError("Set both GOLDRUN_PROMPT_MODEL and GOLDRUN_PROMPT_MODEL_URL, or neither.")
-        return cls(url.rstrip("/").removesuffix("/chat/completions"), name, key) if url else None
+        settings = configured()
+        if not settings.prompt_model:
+            return None
+        return cls(settings.prompt_model_url, settings.prompt_model, settings.prompt_model_key)
 
     def write(self, issue: str, derived: Derived) -> str:
         change = derived.edit_patch.decode(errors="replace")[:MAX_SHOWN_CHARACTERS]

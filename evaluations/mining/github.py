@@ -1,7 +1,6 @@
 """Finds the issue that a change fixed, through GitHub's REST API."""
 
 import datetime
-import os
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from urllib.parse import urlsplit
 
 import requests
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError
 from evaluations.mining.history import Change
 
@@ -51,12 +51,12 @@ class GitHub:
     @classmethod
     def hosting(cls, git_url: str, wait: Callable[[float], object] = time.sleep) -> "GitHub | None":
         """The client for a repository on github.com, or on the host that GOLDRUN_GITHUB_API_URL names."""
-        api_url = os.environ.get("GOLDRUN_GITHUB_API_URL", "").strip() or PUBLIC_API
+        api_url = configured().github_api_url or PUBLIC_API
         found = _ADDRESS.fullmatch(git_url)
         hosts = ("github.com", "www.github.com", (urlsplit(api_url).hostname or "").removeprefix("api."))
         if found is None or found["host"].lower() not in hosts:
             return None
-        return cls(api_url, found["repo"], os.environ.get("GOLDRUN_GITHUB_TOKEN", "").strip(), wait)
+        return cls(api_url, found["repo"], configured().github_token, wait)
 
     def linked(self, change: Change) -> Linked:
         """The change's pull request, and the text of the issues that it closes as they stood before it."""

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
+from evaluations.configuration import variables
 from evaluations.errors import PlatformError
 
 DEADLINE_SECONDS = 1800
@@ -24,7 +25,7 @@ class GitError(PlatformError):
 
 def plain_environment() -> dict[str, str]:
     """This process's environment, with every way of configuring git from outside shut off."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | {
+    return {name: value for name, value in variables().items() if not name.startswith("GIT_")} | {
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_ATTR_NOSYSTEM": "1",

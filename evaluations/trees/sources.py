@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from evaluations.configuration import variable
 from evaluations.errors import InputError
 from evaluations.trees.git import DEADLINE_SECONDS, GitError, init_bare, run_git
 from evaluations.trees.globs import matches
@@ -156,7 +157,7 @@ class Repository:
         env = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": ":".join((*SCHEMES, "file")), "LC_ALL": "C"}
         if self._token and self._url.lower().startswith("http"):
             # Through the environment, so that it is in no process listing and no file.
-            count, origin = int(os.environ.get("GIT_CONFIG_COUNT") or 0), urlsplit(self.name)
+            count, origin = int(variable("GIT_CONFIG_COUNT") or 0), urlsplit(self.name)
             login = self._token if ":" in self._token else f"x-access-token:{self._token}"
             encoded = base64.b64encode(login.encode()).decode()
             env |= {

@@ -4,13 +4,13 @@ The volume has a Python and a git of its own, so a task's image needs neither, a
 dependencies ever mix with a task's.
 """
 
-import os
 from pathlib import Path
 from typing import Any
 
 from docker.errors import NotFound
 from docker.types import Mount
 
+from evaluations.configuration import configured
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
 from evaluations.trees.mirror import EMPTY_TREE
@@ -29,7 +29,7 @@ ENTER = f'cd /tmp/build && export PATH="{ROOT}/venv/bin:$PWD/bin:$PATH"\n'
 def install(bench: WorkerContext, definition: Definition, platform: str = "") -> str:
     """The name of the volume that holds the assistant. A failing install is a `RecipeError`."""
     recipe = Recipe(
-        image=os.environ.get("GOLDRUN_ASSISTANT_IMAGE", "").strip(),
+        image=configured().assistant_image,
         platform=platform,
         folder="",
         install=[SET_UP, *(ENTER + script for script in definition.install)],

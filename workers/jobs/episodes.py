@@ -1,13 +1,12 @@
 """The job that keeps an ORS episode's sandbox alive and answers its tool calls."""
 
 import json
-import os
 from datetime import timedelta
 
 from django.utils import timezone
 
-from evaluations.errors import InputError, PlatformError
-from evaluations.limits import whole_number_setting
+from evaluations.configuration import configured
+from evaluations.errors import PlatformError
 from evaluations.models.assistants import Call, Session
 from evaluations.ors_tools import SUBMIT, TOOLS
 from evaluations.services.assistants import ors_sessions
@@ -29,7 +28,7 @@ def serve_episode(claim: Claim) -> None:
         if live.episode.calls.exists():
             raise PlatformError("The client gave up before a worker was free to answer it.")
         return live.end(b"", ending, notes=ending)
-    resources = {"cpus": _cpus(), "memory_mb": whole_number_setting("GOLDRUN_EPISODE_MEMORY_MB", 2048)}
+    resources = {"cpus": configured().episode_cpus, "memory_mb": configured().episode_memory_mb}
     with live.opened(resources):
         ending = _answer_calls(live, transcript)
         saved = assets.save_bytes(bytes(transcript))
@@ -72,17 +71,10 @@ def _why_abandoned(live: Live) -> str:
     session = Session.objects.filter(episode=live.episode).first()
     if session is None or session.closed:
         return "The client left without an answer."
-    idle, longest = ors_sessions.idle_seconds(), whole_number_setting("GOLDRUN_EPISODE_MINUTES", 120)
+    idle, longest = ors_sessions.idle_seconds(), configured().episode_minutes
     if timezone.now() - session.seen_at > timedelta(seconds=idle):
         ors_sessions.close(session)
         return f"The episode expired: the client was silent for {idle} seconds."
     if live.seconds > longest * 60:
         return f"The episode expired: it had no answer after {longest} minutes."
     return ""
-
-
-def _cpus() -> float:
-    value = os.environ.get("GOLDRUN_EPISODE_CPUS") or "1"
-    if not value.replace(".", "", 1).isdecimal():
-        raise InputError(f"GOLDRUN_EPISODE_CPUS must be a number, not {value!r}.")
-    return float(value)

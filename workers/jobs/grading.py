@@ -1,12 +1,12 @@
 """The jobs that grade a submission and run a task's references."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 
 from evaluations import judging
+from evaluations.configuration import configured
 from evaluations.digests import digest_of
 from evaluations.errors import PlatformError
 from evaluations.limits import limits
@@ -118,9 +118,8 @@ def _with_metrics(judgement: Judgement, more: dict[str, Any]) -> Judgement:
 
 
 def _cached(run: Run, key: str) -> Run | None:
-    switched_off = os.environ.get("GOLDRUN_RESULT_CACHE", "").lower() in ("off", "0", "false", "no")
     asked = GradePayload.from_json(run.payload)
-    if switched_off or asked.fresh or asked.keep:
+    if not configured().result_cache or asked.fresh or asked.keep:
         return None
     return Run.objects.filter(cache_key=key, benchmark_id=run.benchmark_id).order_by("pk").last()
 

@@ -1,12 +1,12 @@
 """The job in which a headless assistant makes one attempt."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from django.db import connection
 
+from evaluations.configuration import variable
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Validation
 from evaluations.models.assistants import Episode, Launch
@@ -38,7 +38,7 @@ done
 
 
 def model_service(launch: Launch) -> ModelService:
-    key = os.environ.get(launch.key_variable, "").strip() if launch.key_variable else ""
+    key = variable(launch.key_variable).strip() if launch.key_variable else ""
     if launch.key_variable and not key:
         raise InputError(f"{launch.key_variable} is not set in the worker's environment.")
     if not (key.isascii() and key.isprintable()):

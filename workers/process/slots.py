@@ -16,8 +16,8 @@ from django.db.models import Q
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError
-from evaluations.limits import whole_number_setting
 from evaluations.models import Worker
 from evaluations.services.grading import run_lifecycle
 from evaluations.services.queueing import queue
@@ -40,8 +40,8 @@ SHUTDOWN_SECONDS = 20
 def slot_counts() -> dict[str, int]:
     """How many runs of each queue go on at once. Episodes mostly wait, so they have slots of their own."""
     return {
-        "runs": whole_number_setting("GOLDRUN_CONCURRENCY", min(os.cpu_count() or 1, 4)),
-        "episodes": whole_number_setting("GOLDRUN_EPISODES", 4),
+        "runs": configured().concurrency,
+        "episodes": configured().episodes,
     }
 
 

@@ -7,11 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from threading import Lock
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError
 from evaluations.recipes.recipe import Recipe
 from workers.sandboxes.backend import Backend, Snapshot
 
-__all__ = ["Backend", "Snapshot", "choose_backend", "shutdown_backends", "sweep_backends"]
+__all__ = ["Backend", "Snapshot", "choose_backend", "sandbox_setting", "shutdown_backends", "sweep_backends"]
 
 BACKENDS = {
     "docker": "workers.sandboxes.docker.backend.DockerBackend",
@@ -24,11 +25,17 @@ _for_sample: dict[tuple[Path, str, str], Backend] = {}
 _opening, _choosing = Lock(), Lock()
 
 
-def choose_backend(*, home: Path, bundled: bool) -> Backend:
-    """The backend that GOLDRUN_SANDBOX asks for. Only `bundled` code runs unisolated unasked."""
-    name = os.environ.get("GOLDRUN_SANDBOX", "").strip().lower() or "auto"
+def sandbox_setting() -> str:
+    """GOLDRUN_SANDBOX, which is refused unless it is `auto` or names a backend."""
+    name = configured().sandbox
     if name not in ("auto", *BACKENDS):
         raise InputError(f"GOLDRUN_SANDBOX must be one of auto, {', '.join(BACKENDS)}, not {name!r}.")
+    return name
+
+
+def choose_backend(*, home: Path, bundled: bool) -> Backend:
+    """The backend that GOLDRUN_SANDBOX asks for. Only `bundled` code runs unisolated unasked."""
+    name = sandbox_setting()
     if name == "auto" and bundled:
         with _choosing:
             return _choose_for_sample(home)
@@ -71,7 +78,7 @@ def shutdown_backends() -> None:
 
 
 def _open(name: str, home: Path) -> Backend:
-    key = (name, home, os.environ.get("DOCKER_HOST", ""))
+    key = (name, home, configured().docker_host)
     if backend := _opened.get(key):
         return backend
     with _opening:
@@ -82,8 +89,8 @@ def _open(name: str, home: Path) -> Backend:
 
 
 def _choose_for_sample(home: Path) -> Backend:
-    image = os.environ.get("GOLDRUN_DEFAULT_IMAGE", "").strip() or Recipe().suggested_image
-    key = (home, os.environ.get("DOCKER_HOST", ""), image)
+    image = configured().default_image or Recipe().suggested_image
+    key = (home, configured().docker_host, image)
     if key not in _for_sample:
         try:
             docker = _open("docker", home)

@@ -1,7 +1,6 @@
 """Setting a headless assistant to work: which attempts are left, and which of them start next."""
 
 import math
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet, Sum
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.assistants import Episode, Launch
@@ -34,8 +34,7 @@ RANGES = {"attempts": 100, "concurrency": 64, "timeout_seconds": 7 * 24 * 3600}
 
 def known_services() -> dict[str, str]:
     """The base URLs that any maintainer may use, each with the variable that holds its key."""
-    listed = (item.strip().partition("=") for item in os.environ.get("GOLDRUN_MODEL_SERVICES", "").split(","))
-    return dict(VENDORS.values()) | {url.rstrip("/"): variable for url, _, variable in listed if url}
+    return dict(VENDORS.values()) | dict(configured().model_services)
 
 
 def open_tasks(benchmark: Benchmark) -> QuerySet[Task]:

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError, LimitError
-from evaluations.limits import whole_number_setting
 from evaluations.models import Run, Task, Worker
 from evaluations.models.accounts import ApiToken
 from evaluations.models.assistants import Call, Episode, Session
@@ -25,7 +25,7 @@ NEEDS_DOCKER = (
 
 
 def idle_seconds() -> int:
-    return whole_number_setting("GOLDRUN_EPISODE_IDLE_SECONDS", 900)
+    return configured().episode_idle_seconds
 
 
 @transaction.atomic
@@ -53,7 +53,7 @@ def begin(session: Session, task: Task) -> Episode:
 
 
 def check_room(token: ApiToken) -> None:
-    cap = whole_number_setting("GOLDRUN_EPISODES_PER_TOKEN", 4)
+    cap = configured().episodes_per_token
     if Session.objects.filter(token=token, closed=False, episode__run__status__in=Run.OPEN).count() >= cap:
         raise LimitError(
             f"This token has {cap} episodes open, which is the limit (GOLDRUN_EPISODES_PER_TOKEN)."

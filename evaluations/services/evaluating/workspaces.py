@@ -11,8 +11,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError
-from evaluations.limits import whole_number_setting
 from evaluations.models import Role, Submission, Task, Tool, Version
 from evaluations.models.workspaces import Draft, Workspace
 from evaluations.services.grading import counting, solutions
@@ -30,7 +30,7 @@ class Taken(InputError):
 
 
 def lifetime() -> timedelta:
-    return timedelta(days=whole_number_setting("GOLDRUN_WORKSPACE_DAYS", 7))
+    return timedelta(days=configured().workspace_days)
 
 
 def unfinished() -> QuerySet[Workspace]:

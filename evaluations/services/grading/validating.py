@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from evaluations.limits import whole_number_setting
+from evaluations.configuration import configured
 from evaluations.models import Benchmark, Run, StoredOutcome, Submission, Task, Validation
 from evaluations.payloads import GradePayload, ReferencePayload
 from evaluations.run_kinds import ReferenceRole, RunKind
@@ -87,7 +87,7 @@ def set_manual_review(task: Task, manual: bool) -> None:
 
 def revalidate_old() -> None:
     """Run gold again on ready tasks, every GOLDRUN_REVALIDATE_DAYS days if that is set."""
-    if days := whole_number_setting("GOLDRUN_REVALIDATE_DAYS", 0):
+    if days := configured().revalidate_days:
         recent = Validation.objects.filter(created_at__gte=timezone.now() - timedelta(days=days))
         due = Task.objects.filter(state=Task.State.READY).exclude(version__in=recent.values("version"))
         for turn, task in enumerate(due, start=1):

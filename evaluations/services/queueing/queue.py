@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from django.dispatch import Signal
 from django.utils import timezone
 
-from evaluations.limits import whole_number_setting
+from evaluations.configuration import configured
 from evaluations.models import Benchmark, Run
 from evaluations.payloads import Payload
 from evaluations.run_kinds import kinds_where, traits_of
@@ -30,7 +30,7 @@ KINDS_WITHOUT_SANDBOX = kinds_where(lambda traits: not traits.needs_sandbox)
 
 
 def lease_seconds() -> int:
-    return whole_number_setting("GOLDRUN_LEASE_SECONDS", 30)
+    return configured().lease_seconds
 
 
 def enqueue(

@@ -1,6 +1,5 @@
 """Turns records into tasks. All trees are made first, so a failed import stores nothing."""
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError
 from evaluations.formats.records import ScoreRecord, TaskRecord
 from evaluations.models import Benchmark, Membership, Role, Store, Task
@@ -148,9 +148,9 @@ class _Builder:
 
 def open_repository(url: str) -> Repository:
     """The token goes to its own host alone, whatever address a maintainer types."""
-    host = os.environ.get("GOLDRUN_GIT_HOST") or "github.com"
+    host = configured().git_host
     ours = re.match(rf"https?://{re.escape(host)}(:\d+)?/", url, re.IGNORECASE)
-    token = os.environ.get("GOLDRUN_GIT_TOKEN", "") if ours else ""
+    token = configured().git_token if ours else ""
     return Repository(url, settings.GOLDRUN_HOME / "repositories", token)
 
 

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from evaluations.configuration import variables
 from evaluations.errors import InputError, PlatformError
 from evaluations.trees.git import GitError, plain_environment
 from evaluations.trees.paths import decode_path, encode_path
@@ -132,7 +133,7 @@ class Folder:
         self, *arguments: str, stdin: bytes = b"", index: Path | None = None, plain: bool = False
     ) -> bytes:
         """A folder that its user cloned must be read with the line-end settings that it was cloned with."""
-        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        env = {name: value for name, value in variables().items() if not name.startswith("GIT_")}
         env = plain_environment() if plain else env
         if index:
             env["GIT_INDEX_FILE"] = str(index)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError
 from evaluations.wording import some
 
@@ -49,10 +50,10 @@ class Site(Protocol):
 
 
 def open_site(benchmark: str | None) -> Site:
-    if url := os.environ.get("GOLDRUN_URL", "").strip():
+    if url := configured().server_url:
         from webapp.commandline.evaluator.server import Server
 
-        return Server(url, os.environ.get("GOLDRUN_TOKEN", "").strip(), benchmark)
+        return Server(url, configured().server_token, benchmark)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
     import django
 
@@ -63,7 +64,7 @@ def open_site(benchmark: str | None) -> Site:
 
 
 def home() -> Path:
-    return Path(os.environ.get("GOLDRUN_HOME") or "~/.goldrun").expanduser().absolute()
+    return configured().home
 
 
 def repo_name(task: TaskRef) -> str:

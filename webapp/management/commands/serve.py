@@ -1,5 +1,4 @@
 import ipaddress
-import os
 import socket
 from argparse import ArgumentParser
 from typing import Any
@@ -7,12 +6,12 @@ from typing import Any
 from django.conf import settings
 from django.db import connections
 
+from evaluations.configuration import configured, reconfigure
 from evaluations.errors import InputError
 from evaluations.services.people.accounts import sign_in_path
 from evaluations.services.tasks.sample import load_sample
 from webapp.commandline.base import GoldrunCommand, add_flag
 from webapp.commandline.first_use import administrator
-from workers.process.slots import slot_counts
 from workers.sandboxes import choose_backend
 
 
@@ -28,13 +27,12 @@ class Command(GoldrunCommand):
     def run(self, host: str, port: int, no_sample: bool, no_worker: bool, **options: Any) -> None:
         from webapp.server import Server
 
-        slot_counts()
         listener = _listen(host, port)
         address, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
             # Whoever can reach the site could hand in code, so nothing may fall back to running on this host.
-            if os.environ.get("GOLDRUN_SANDBOX", "auto").lower() in ("", "auto"):
-                os.environ["GOLDRUN_SANDBOX"] = "docker"
+            if configured().sandbox == "auto":
+                reconfigure(GOLDRUN_SANDBOX="docker")
             settings.ALLOWED_HOSTS += [host, socket.gethostname()]
         if not no_worker:
             self.progress(_describe_sandbox())

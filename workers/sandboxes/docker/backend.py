@@ -12,6 +12,7 @@ from typing import Any
 from docker.errors import APIError, NotFound
 from docker.types import LogConfig, Mount
 
+from evaluations.configuration import configured
 from evaluations.errors import PlatformError, RecipeError
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Service
@@ -82,7 +83,7 @@ class DockerBackend(Backend):
     def describe(self) -> str:
         with engine_call("give its version"):
             version = self._api.version()
-        address = os.environ.get("DOCKER_HOST") or "the default address"
+        address = configured().docker_host or "the default address"
         return f"Docker {version['Version']} ({version['Os']}/{version['Arch']}) at {address}"
 
     def ping(self) -> None:
@@ -112,7 +113,7 @@ class DockerBackend(Backend):
             if recipe.dockerfile:
                 image = build_image(self._api, self, spec, mirror, steps, self._labels)
             else:
-                default = os.environ.get("GOLDRUN_DEFAULT_IMAGE", "").strip() or recipe.suggested_image
+                default = configured().default_image or recipe.suggested_image
                 image = pull_image(self._api, self, recipe.image or default, recipe.platform, steps)
         return Base(image["Id"], image["Id"], image["Architecture"])
 
@@ -255,7 +256,7 @@ class DockerBackend(Backend):
     @cached_property
     def _disk(self) -> str:
         """A path on the engine's disk, if that is in view: on its host, or from one of its containers."""
-        if not (os.environ.get("DOCKER_HOST") or "unix:").startswith("unix:"):
+        if not (configured().docker_host or "unix:").startswith("unix:"):
             return ""
         with engine_call("describe itself"):
             root = self._api.info().get("DockerRootDir", "")

@@ -14,6 +14,7 @@ from tempfile import NamedTemporaryFile, TemporaryFile
 from threading import Event, Thread
 from typing import IO
 
+from evaluations.configuration import variable
 from evaluations.errors import PlatformError, Stopped
 from evaluations.sandbox import Command, Exit, SandboxSpec, Sink
 from workers.sandboxes.shell import ShellSandbox, encode, output_allowance_bytes
@@ -36,7 +37,7 @@ class LocalSandbox(ShellSandbox):
         self.root_path = str(root)
         self._shell = shutil.which("bash") or "/bin/sh"
         self._env = {
-            "PATH": f"{root}/venv/bin{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            "PATH": f"{root}/venv/bin{os.pathsep}{variable('PATH') or os.defpath}",
             "HOME": str(root / "home"),
             "TMPDIR": str(root / "tmp"),
             "VIRTUAL_ENV": str(root / "venv"),
@@ -191,7 +192,5 @@ def _drain(pipe: IO[bytes]) -> None:
 def _toolchains() -> dict[str, str]:
     """Version managers on PATH look for their toolchains below the real home, not the sandbox's."""
     usual = {"RUSTUP_HOME": ".rustup", "PYENV_ROOT": ".pyenv", "JAVA_HOME": None}
-    found = {
-        name: os.environ.get(name) or (place and str(Path.home() / place)) for name, place in usual.items()
-    }
+    found = {name: variable(name) or (place and str(Path.home() / place)) for name, place in usual.items()}
     return {name: path for name, path in found.items() if path and os.path.isdir(path)}

@@ -3,8 +3,9 @@
 import time
 from contextlib import suppress
 
+from evaluations.configuration import configured
 from evaluations.errors import PlatformError
-from evaluations.limits import MB, whole_number_setting
+from evaluations.limits import MB
 from workers.sandboxes.backend import Backend, Layer
 
 IN_USE_SECONDS = 120  # A run that has just found a snapshot is about to start it.
@@ -12,11 +13,11 @@ FULL_BYTES = 32 * MB  # Writes begin to fail before a disk's last byte is taken.
 
 
 def budget_bytes() -> int:
-    return whole_number_setting("GOLDRUN_SNAPSHOT_BUDGET_MB", 50 * 1024) * MB
+    return configured().snapshot_budget_mb * MB
 
 
 def reserve_bytes() -> int:
-    return whole_number_setting("GOLDRUN_MIN_FREE_MB", 2048) * MB
+    return configured().min_free_mb * MB
 
 
 def note_use(backend: Backend, *keys: str) -> None:

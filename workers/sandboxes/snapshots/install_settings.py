@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
+from evaluations.configuration import configured, variable, variables
 from evaluations.errors import RecipeError
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Sink
@@ -26,12 +27,12 @@ _URL_LOGIN = re.compile(r"://([^/@\s]+)@")
 
 
 def install_network() -> str:
-    return os.environ.get("GOLDRUN_INSTALL_NETWORK", "").strip() or "bridge"
+    return configured().install_network
 
 
 def ca_bundle() -> bytes:
     """The public authorities and those of GOLDRUN_CA_BUNDLE, or nothing where that is not set."""
-    path = os.environ.get("GOLDRUN_CA_BUNDLE", "").strip()
+    path = configured().ca_bundle
     if not path:
         return b""
     import certifi
@@ -46,10 +47,8 @@ def ca_bundle() -> bytes:
 
 def passed_variables() -> dict[str, str]:
     """The worker's variables that GOLDRUN_INSTALL_ENV names. Those that are not set are left out."""
-    names = os.environ.get("GOLDRUN_INSTALL_ENV", "").replace(",", " ").split()
-    if any("=" in name for name in names):
-        raise RecipeError("GOLDRUN_INSTALL_ENV takes names only, such as PIP_INDEX_URL,HTTPS_PROXY.")
-    return {name: os.environ[name] for name in names if name in os.environ}
+    present = variables()
+    return {name: present[name] for name in configured().install_env if name in present}
 
 
 def public_variables() -> dict[str, str]:
@@ -58,14 +57,14 @@ def public_variables() -> dict[str, str]:
 
 
 def install_variables(recipe: Recipe) -> dict[str, str]:
-    if missing := [name for name in recipe.secrets if not os.environ.get(name)]:
+    if missing := [name for name in recipe.secrets if not variable(name)]:
         raise RecipeError(f"The recipe needs {', '.join(missing)} set in the worker's environment.")
-    return passed_variables() | {name: os.environ[name] for name in recipe.secrets}
+    return passed_variables() | {name: variable(name) for name in recipe.secrets}
 
 
 def secret_values(recipe: Recipe) -> list[bytes]:
     """Longest first, so that one that contains another is masked whole."""
-    values = {os.environ.get(name, "").strip() for name in recipe.secrets}
+    values = {variable(name).strip() for name in recipe.secrets}
     for name, value in install_variables(recipe).items():
         values.update(_secrets_in(name, value))
     return sorted((os.fsencode(value) for value in values if value), key=len, reverse=True)
