@@ -13,6 +13,15 @@ class Registry(Mapping[str, T]):
     def __init__(self, **paths: str) -> None:
         self._paths = paths
 
+    def register(self, name: str, path: str) -> None:
+        """Add an entry after the others. Nothing is imported yet."""
+        if name in self._paths:
+            raise ValueError(f"{name!r} is already registered, as {self._paths[name]}.")
+        self._paths[name] = path
+
+    def unregister(self, name: str) -> None:
+        del self._paths[name]
+
     def __getitem__(self, name: str) -> T:
         return resolve_name(self._paths[name])
 

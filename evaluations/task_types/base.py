@@ -5,19 +5,22 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO, TYPE_CHECKING, Any, Protocol
 
-from evaluations.errors import NotApplied
+from evaluations.errors import InputError, NotApplied
 from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
+from evaluations.scoring.layout import Layout
 from evaluations.trees.files import Files
 from evaluations.verdicts import Findings, Judgement, Outcome
 
 if TYPE_CHECKING:
     from evaluations.recipes.config import Config
     from evaluations.trees.mirror import Mirror
+
+DEFAULT_WORK_SECONDS = 30 * 60
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,30 @@ class RunContext(Protocol):
 
 
 class TaskType(ABC):
-    """Decides the start tree and prompt, what runs, and how that is validated and judged."""
+    """Decides the start tree and prompt, what runs, and how that is validated and judged.
+
+    Code outside a type's folder asks these traits and methods. It never compares a type's name, tests its
+    class, or reads the keys of its `Content.data` and `Content.trees`.
+    """
 
     name: str
     label: str
     summary: str  # One sentence for pages.
     cacheable = True  # Whether the same graded tree always deserves the same outcome.
+    layout = Layout()  # Its own columns and units on a leaderboard.
+    has_repository_recipe = False  # Whether the recipe pages show, try and mend how its tests are run.
+    has_upstream_base = False  # Whether `upstream_base` gives a tree, which exported patches are against.
+    one_test_covers_many_inputs = False  # If so, a verdict that rests on few tests is no concern.
+    takes_pasted_solution = False  # Whether an upload that is no diff goes to `files_from_text`.
+    prompt_is_for_pasting = True  # Whether pages offer to copy the prompt, for an assistant's chat.
+    # The type whose task of the same key this one shows most of the answer to. Evaluators do that one first,
+    # and lists show its title in place of this one's.
+    gives_away = ""
+    open_to_assistants = True  # Whether headless assistants and ORS clients get it, in a live sandbox.
+    where_to_work = "The task's files are in the working folder."  # Follows the prompt in a live sandbox.
+    # Whether the work is the whole live container. If so, `prepare` and `verify` are called on it, and the
+    # patch only shows the work. Otherwise the working folder's patch is graded in a fresh sandbox.
+    judged_in_place = False
 
     @abstractmethod
     def build(self, record: TaskRecord, importing: Importing) -> Content:
@@ -146,3 +167,65 @@ class TaskType(ABC):
 
     @abstractmethod
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement: ...
+
+    # What people are shown.
+
+    def base_commit(self, content: Content) -> str:
+        """The commit that the task was cut from, or ""."""
+        return ""
+
+    def file_to_edit(self, content: Content) -> str:
+        """The one file that an evaluator's editor opens for the assistant to change, or ""."""
+        return ""
+
+    def gaps(self, content: Content) -> list[dict[str, Any]]:
+        """Additions that an evaluator begins by hand, each with its `path`, `line` and `snippets`."""
+        return []
+
+    def assets_tree(self, content: Content) -> str:
+        """Data files that the assistant may read beside the start tree, or ""."""
+        return ""
+
+    def count_regressions(self, before: Mapping[str, Any], after: Mapping[str, Any]) -> int | None:
+        """How many tests broke between two tasks of a chain, by their metrics. None if those cannot tell."""
+        return None
+
+    # Work in a live sandbox.
+
+    def live_spec(
+        self, mirror: Mirror, content: Content, start_tree: str, limits: Mapping[str, Any]
+    ) -> SandboxSpec:
+        """The sandbox that an assistant works in. `limits` are keys of the recipe that it asks to have."""
+        from evaluations.trees.mirror import EMPTY_TREE
+
+        return SandboxSpec(replace(content.recipe, **limits), EMPTY_TREE, live=True)
+
+    def work_user(self, content: Content) -> str:
+        """Who the assistant's commands run as, or "" for the sandbox's usual user."""
+        return ""
+
+    def work_seconds(self, content: Content) -> float:
+        """How long a headless assistant may work, where its launch does not say."""
+        return DEFAULT_WORK_SECONDS
+
+    def prepare(self, sandbox: Sandbox) -> None:
+        """For a type that is judged in place: make the sandbox ready for the work."""
+        return None
+
+    def verify(self, bench: RunContext, sandbox: Sandbox, content: Content) -> Outcome:
+        """For a type that is judged in place: test the sandbox once the work has ended."""
+        raise NotImplementedError(f"{self.label} tasks are not judged in place.")
+
+    # Exports.
+
+    def export_record(self, mirror: Mirror, content: Content) -> TaskRecord:
+        """The record from which `build` makes this content again."""
+        raise InputError(f"{self.label} tasks cannot be exported.")
+
+    def listed_tests(self, content: Content) -> tuple[list[str], list[str]]:
+        """The dataset's own ids of the tests that a fix makes pass, and of those that it keeps passing."""
+        return [], []
+
+    def aliases_of_tests(self, outcome: Outcome) -> dict[str, list[str]]:
+        """Other ids that the outcome's tests go by."""
+        return {}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 import posixpath
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,24 +14,34 @@ from evaluations.formats.records import TaskRecord
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
-from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
+from evaluations.task_types.base import (
+    DEFAULT_WORK_SECONDS,
+    Content,
+    Importing,
+    Reference,
+    RunContext,
+    TaskType,
+)
+from evaluations.task_types.placing import place_tree, run_as_root
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, TestStatus, Verdict
 
 if TYPE_CHECKING:
     from evaluations.recipes.config import Config
     from evaluations.trees.mirror import Mirror
 
+TERMINAL_NAME = "terminal"
 REWARDS = "/logs/verifier"
-DEFAULT_WORK_SECONDS = 30 * 60
 
 
 class TerminalTasks(TaskType):
     """The start tree holds only what lies on top of the image, whose own files are never read."""
 
-    name = "terminal"
+    name = TERMINAL_NAME
     label = "Terminal"
     summary = "Any work in a container, scored afterwards by the task's own script."
     cacheable = False
+    where_to_work = ""  # The instruction stands alone, as it does under Harbor.
+    judged_in_place = True
 
     def build(self, record: TaskRecord, importing: Importing) -> Content:
         from evaluations.trees.mirror import EMPTY_TREE
@@ -65,6 +74,18 @@ class TerminalTasks(TaskType):
             administer=True,
         )
 
+    def live_spec(
+        self, mirror: Mirror, content: Content, start_tree: str, limits: Mapping[str, Any]
+    ) -> SandboxSpec:
+        # The verdict is reached here, so the limits are those that the task was validated with.
+        return self.sandbox_spec(mirror, content)
+
+    def work_user(self, content: Content) -> str:
+        return content.data["work_user"]
+
+    def work_seconds(self, content: Content) -> float:
+        return content.data["work_seconds"] or DEFAULT_WORK_SECONDS
+
     def references(self, content: Content) -> list[Reference]:
         baseline = Reference("baseline", content.start_tree)
         return [baseline, Reference("gold", content.gold_tree)] if content.gold_tree else [baseline]
@@ -78,9 +99,9 @@ class TerminalTasks(TaskType):
                 place_tree(bench.mirror, sandbox, tree, "/solution")
                 command = Command(
                     "/solution/solve.sh",
-                    content.data["work_seconds"] or DEFAULT_WORK_SECONDS,
+                    self.work_seconds(content),
                     env={"DEBIAN_FRONTEND": "noninteractive"} | content.data["gold_env"],
-                    user=content.data["work_user"],
+                    user=self.work_user(content),
                 )
                 if limit := bench.run(sandbox, "Reference solution", command).limit:
                     return Outcome(limit=limit)
@@ -88,13 +109,13 @@ class TerminalTasks(TaskType):
 
     def prepare(self, sandbox: Sandbox) -> None:
         """Make the folders that Harbor tasks expect."""
-        if not _as_root(sandbox, f"mkdir -p -m 777 /logs/agent /logs/artifacts {REWARDS}"):
+        if not run_as_root(sandbox, f"mkdir -p -m 777 /logs/agent /logs/artifacts {REWARDS}"):
             raise PlatformError("The folder /logs could not be made in the task's container.")
 
     def verify(self, bench: RunContext, sandbox: Sandbox, content: Content) -> Outcome:
         """Bring in the hidden tests and read their reward. The work must have ended."""
         # Whatever the work left at these paths could pass for a test or a reward.
-        if not _as_root(sandbox, f"rm -rf /tests {REWARDS} && mkdir -p -m 777 {REWARDS}"):
+        if not run_as_root(sandbox, f"rm -rf /tests {REWARDS} && mkdir -p -m 777 {REWARDS}"):
             return Outcome(problems=["The work left the container unable to take the tests."])
         place_tree(bench.mirror, sandbox, content.tests_tree, "/tests")
         data = content.data
@@ -191,19 +212,6 @@ def _shortfall(outcome: Outcome) -> str:
     if outcome.problems:
         return outcome.problems[0]
     return f"The tests gave {_spelled(outcome.data['rewards'])}, short of the full reward."
-
-
-def _as_root(sandbox: Sandbox, script: str) -> bool:
-    return sandbox.exec(Command(script, 120, cwd="/", user="root"), lambda data: None).code == 0
-
-
-def place_tree(mirror: Mirror, sandbox: Sandbox, tree: str, folder: str) -> None:
-    """Put a tree at an absolute path outside the working folder."""
-    _as_root(sandbox, f"mkdir -p {folder}")
-    with tempfile.TemporaryFile() as tar:
-        mirror.write_tar(mirror.entries(tree), tar)
-        tar.seek(0)
-        sandbox.put(tar, folder)
 
 
 TERMINAL = TerminalTasks()

@@ -1,1 +1,3 @@
 """Function tasks, and the program that grades them inside the sandbox."""
+
+FUNCTION_NAME = "function"

@@ -17,6 +17,7 @@ from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
+from evaluations.task_types.function import FUNCTION_NAME
 from evaluations.task_types.function.columns import LAYOUT
 from evaluations.task_types.own_recipes import own_recipe
 from evaluations.trees.files import File, Files
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from evaluations.trees.mirror import Mirror
 
 SOLUTION = "solution.py"
+FUNCTION_FOLDER = "/app"  # The working folder of a live sandbox.
 TESTS = "tests.json"
 GROUP_TESTS = {"base": "inputs", "plus": "extra inputs"}  # Each group of inputs is one test.
 SUGGESTED_IMAGE = "python:3.11-slim"
@@ -119,10 +121,13 @@ def _sentence(content: Content, group: str, result: Mapping[str, Any]) -> str:
 
 
 class FunctionType(TaskType):
-    name = "function"
+    name = FUNCTION_NAME
     label = "Function"
     summary = "Write one Python function from its signature and docstring."
     layout = LAYOUT
+    one_test_covers_many_inputs = True
+    takes_pasted_solution = True
+    where_to_work = f"Write your answer in {SOLUTION} in the working folder: {FUNCTION_FOLDER}/{SOLUTION}."
 
     def build(self, record: TaskRecord, importing: Importing) -> Content:
         if not {"gold", "tests"} <= record.files.keys():
@@ -158,6 +163,11 @@ class FunctionType(TaskType):
 
     def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
         return SandboxSpec(content.recipe, EMPTY_TREE, switch_users=True)
+
+    def live_spec(
+        self, mirror: Mirror, content: Content, start_tree: str, limits: Mapping[str, Any]
+    ) -> SandboxSpec:
+        return super().live_spec(mirror, content, start_tree, {**limits, "folder": FUNCTION_FOLDER})
 
     def references(self, content: Content) -> list[Reference]:
         # One run does it all: the reference twice, and the starting code against its answers.

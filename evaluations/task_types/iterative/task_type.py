@@ -13,8 +13,9 @@ from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
+from evaluations.task_types.iterative import ITERATIVE_NAME
 from evaluations.task_types.iterative.runs import TESTS_FOLDER, CheckpointRun, grading_spec
-from evaluations.task_types.iterative.scores import LAYOUT, SCRIPT_TEST, checkpoint_metrics
+from evaluations.task_types.iterative.scores import LAYOUT, SCRIPT_TEST, checkpoint_metrics, count_regressions
 from evaluations.task_types.own_recipes import own_recipe
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
@@ -69,10 +70,11 @@ def _tally(metrics: Mapping[str, Any]) -> str:
 
 
 class IterativeType(TaskType):
-    name = "iterative"
+    name = ITERATIVE_NAME
     label = "Iterative"
     summary = "Grow one program over several checkpoints, each on top of your own earlier code."
     layout = LAYOUT
+    where_to_work = "Write the program in the working folder, building on whatever is already there."
 
     def build(self, record: TaskRecord, importing: Importing) -> Content:
         trees = {name: importing.mirror.make_tree(files) for name, files in record.files.items() if files}
@@ -107,6 +109,12 @@ class IterativeType(TaskType):
         ]
         lines = sum(bool(line.strip()) for source in sources for line in source.splitlines())
         return {"code_lines": lines, "code_files": len(sources)}
+
+    def assets_tree(self, content: Content) -> str:
+        return content.trees.get("assets", "")
+
+    def count_regressions(self, before: Mapping[str, Any], after: Mapping[str, Any]) -> int | None:
+        return count_regressions(before, after)
 
     def judge_unrun(self, judgement: Judgement | None) -> Judgement | None:
         # Code left as it was at the last checkpoint is still an answer to this one.

@@ -10,6 +10,7 @@ from evaluations.formats.records import Snippets, TaskRecord
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.parts import autocomplete_start, without_part
 from evaluations.task_types.base import Content
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.wording import count, some
@@ -19,9 +20,14 @@ Gap = dict[str, Any]
 
 
 class AutocompleteType(RepositoryType):
-    name = "autocomplete"
+    name = AUTOCOMPLETE_NAME
     label = "Autocomplete"
     summary = "A few short additions are missing. You type the start of each and accept the suggestions."
+    has_upstream_base = True
+    gives_away = AGENT_NAME
+    # The prompt holds its own answer.
+    prompt_is_for_pasting = False
+    open_to_assistants = False
 
     def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
         patches = (content.base_tree, record.gold_patch, record.part_patch)
@@ -50,6 +56,9 @@ class AutocompleteType(RepositoryType):
         gaps = content.data["gaps"]
         paths = list(dict.fromkeys(gap["path"] for gap in gaps))
         return f"Complete {count(len(gaps), 'addition')} in {some(paths, 2) or 'no file'}"
+
+    def gaps(self, content: Content) -> list[Gap]:
+        return content.data["gaps"]
 
     def unfit(self, content: Content) -> str:
         if not content.data["gaps"]:

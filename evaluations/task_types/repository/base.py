@@ -20,6 +20,7 @@ from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.trees.files import File
+from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Findings, Judgement, Outcome
 from evaluations.wording import some
 
@@ -42,6 +43,9 @@ PATCH_FIELDS = ("gold_patch", "test_patch", "part_patch")
 
 
 class RepositoryType(TaskType):
+    has_repository_recipe = True
+    where_to_work = "The repository is in the working folder."
+
     @abstractmethod
     def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
         """Give `content`, which so far starts at the base commit, this type's start tree and prompt."""
@@ -83,6 +87,25 @@ class RepositoryType(TaskType):
         return TaskRecord(
             origin=fields["key"], task_type=self.name, prompt=content.prompt, date=date, **fields
         )
+
+    def export_record(self, mirror: Mirror, content: Content) -> TaskRecord:
+        record = self.record_of(mirror, content)
+        entries = {} if record.commit else mirror.entries(content.base_tree)
+        base = {path: File(mirror.read(entry.oid), entry.mode) for path, entry in entries.items()}
+        return replace(
+            record,
+            files={"base": base} if base else {},
+            data={name: value for name, value in content.data.items() if name == "swebench"},
+        )
+
+    def base_commit(self, content: Content) -> str:
+        return content.data["commit"]
+
+    def listed_tests(self, content: Content) -> tuple[list[str], list[str]]:
+        return content.data["fail_to_pass"] or [], content.data["pass_to_pass"] or []
+
+    def aliases_of_tests(self, outcome: Outcome) -> dict[str, list[str]]:
+        return outcome.data.get("aliases", {})
 
     def reconfigure(self, mirror: Mirror, content: Content, config: Config) -> Content:
         from evaluations.recipes.resolving import resolve_recipe
@@ -138,6 +161,13 @@ class RepositoryType(TaskType):
     def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
         return SandboxSpec(content.recipe, content.trees["snapshot"])
 
+    def live_spec(
+        self, mirror: Mirror, content: Content, start_tree: str, limits: Mapping[str, Any]
+    ) -> SandboxSpec:
+        # The grading snapshot may have been installed from gold's manifests, so it is never used here.
+        installed_from = start_tree if content.data["repo"] else EMPTY_TREE
+        return SandboxSpec(replace(content.recipe, **limits), installed_from, live=True)
+
     def references(self, content: Content) -> list[Reference]:
         if self.unfit(content):
             return []
@@ -162,7 +192,7 @@ class RepositoryType(TaskType):
         golds = outcomes.get("gold", [])
         if any(gold.data.get("failures_only") for gold in golds):
             return Findings(quarantine=FAILURES_ONLY)
-        aliases = golds[0].data.get("aliases", {}) if golds else {}
+        aliases = self.aliases_of_tests(golds[0]) if golds else {}
         listed = None
         if content.data["fail_to_pass"] or content.data["pass_to_pass"]:
             listed = judging.Listed(

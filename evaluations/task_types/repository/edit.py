@@ -5,15 +5,18 @@ from dataclasses import replace
 from evaluations.formats.records import TaskRecord
 from evaluations.patches.parts import edit_start, without_part
 from evaluations.task_types.base import Content
+from evaluations.task_types.repository import AGENT_NAME, EDIT_NAME
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.wording import some
 
 
 class EditType(RepositoryType):
-    name = "edit"
+    name = EDIT_NAME
     label = "Edit"
     summary = "The rest of the fix is in place. The assistant changes one named file as the prompt says."
+    has_upstream_base = True
+    gives_away = AGENT_NAME
 
     def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
         patches = (content.base_tree, record.gold_patch, record.part_patch)
@@ -35,6 +38,9 @@ class EditType(RepositoryType):
         return replace(
             super().record_of(mirror, content), prompt=content.data.get("edit_prompt", content.prompt)
         )
+
+    def file_to_edit(self, content: Content) -> str:
+        return content.data["file"]
 
     def unfit(self, content: Content) -> str:
         if content.data["protected"]:
