@@ -11,6 +11,7 @@ from evaluations.formats.languages import Language, language_named
 from evaluations.formats.problem_folders import CONFIG, TEST_PACKAGES, Problem, commit_of, is_problem
 from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source
+from evaluations.task_types.iterative import ITERATIVE_NAME
 from evaluations.trees.files import File
 
 ANONYMOUS_NAME = re.compile(r"problem_(\d{4})")
@@ -118,7 +119,7 @@ def script_record(
     return TaskRecord(
         origin=origin,
         key=f"{chain}/{number}",
-        task_type="iterative",
+        task_type=ITERATIVE_NAME,
         prompt=prompt,
         files={"tests": {SCRIPT: File(script.encode(errors="replace"), 0o100755)}},
         data={

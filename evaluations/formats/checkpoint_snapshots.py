@@ -8,6 +8,7 @@ from evaluations.formats.files.archives import is_litter
 from evaluations.formats.problem_folders import CHECKPOINT_NAME, is_left_out
 from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source, read_folder
+from evaluations.task_types.iterative import ITERATIVE_NAME
 
 
 def recognises(source: Source) -> bool:
@@ -30,7 +31,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Prediction]:
                 origin=source.child(folder).name,
                 task=f"{chain}/{number}",
                 tool=options.tool_name,
-                task_type="iterative",
+                task_type=ITERATIVE_NAME,
                 files=read_folder(folder, skip=is_left_out),
                 sample=0,
             )

@@ -7,6 +7,7 @@ from typing import Any
 from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source
+from evaluations.task_types.function import FUNCTION_NAME
 from evaluations.trees.files import File
 
 # Problems with more than one right answer, by id and function, since ids repeat across subsets and files
@@ -58,7 +59,7 @@ def problem_record(row: Fields, subset: str, recipe: dict[str, Any]) -> TaskReco
     return TaskRecord(
         origin=row.origin,
         key=f"{subset}/{task_id}",
-        task_type="function",
+        task_type=FUNCTION_NAME,
         prompt=prompt,
         recipe=recipe,
         files={

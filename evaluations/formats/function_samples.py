@@ -10,6 +10,7 @@ from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source
+from evaluations.task_types.function import FUNCTION_NAME
 from evaluations.text import decode_text
 
 FOLDER_DEPTH = 4
@@ -68,7 +69,7 @@ def _from_rows(source: Source, options: ReadOptions) -> Iterator[Prediction]:
             origin=origin,
             task=_key(fields.word("task_id", required=True), options),
             tool=options.tool_name or next(filter(None, map(fields.word, TOOL_FIELDS)), ""),
-            task_type="function",
+            task_type=FUNCTION_NAME,
             text={answer: fields.text(answer)},
             hint=_hint(source.stem),
         )
@@ -92,7 +93,7 @@ def _from_folder(source: Source, options: ReadOptions) -> Iterator[Prediction]:
             origin=program.name,
             task=_key("/".join(problem.name.rsplit("_", 1)), options),
             tool=options.tool_name or (model[1] if model else ""),
-            task_type="function",
+            task_type=FUNCTION_NAME,
             text={"solution": _text(program)},
             sample=int(path.stem),
             hint=_hint(dataset.name),
@@ -106,7 +107,7 @@ def _from_program(source: Source, options: ReadOptions) -> Iterator[Prediction]:
         origin=source.name,
         task=_key(options.task, options),
         tool=options.tool_name,
-        task_type="function",
+        task_type=FUNCTION_NAME,
         text={"solution": _text(source)},
     )
 

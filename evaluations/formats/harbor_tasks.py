@@ -11,6 +11,7 @@ from typing import Any
 from evaluations.errors import InputError
 from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source, read_folder
+from evaluations.task_types.terminal import TERMINAL_NAME
 from evaluations.text import decode_text
 from evaluations.trees.files import Files
 
@@ -156,7 +157,7 @@ def _read_task(folder: Path, name: str) -> TaskRecord:
     return TaskRecord(
         origin=name,
         key=name,
-        task_type="terminal",
+        task_type=TERMINAL_NAME,
         prompt=prompt,
         recipe={key: value for key, value in recipe.items() if value},
         files={

@@ -9,11 +9,12 @@ from pathlib import Path
 from evaluations.errors import InputError
 from evaluations.formats.files.fields import Fields, composed, has_fields
 from evaluations.formats.files.rows import read_bytes
-from evaluations.formats.liveswebench_tasks import task_key
+from evaluations.formats.liveswebench_tasks import TASK_TYPES, task_key
 from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source
+from evaluations.task_types.repository import AGENT_NAME
 
-TYPE = "(?P<type>agent|edit|autocomplete)"
+TYPE = f"(?P<type>{'|'.join(TASK_TYPES)})"
 PATCH_NAME = re.compile(rf"(?P<tool>.+?)(_{TYPE})?_patch(_(?P<date>\d{{8}}))?\.patch", re.IGNORECASE)
 ROWS_NAME = re.compile(rf"(?P<tool>.+?)(_{TYPE})?_preds( ?\(\d+\))?", re.IGNORECASE)
 SEARCH_DEPTH = 5
@@ -58,7 +59,7 @@ def _read_tree(source: Source, options: ReadOptions) -> Iterator[Prediction]:
     """The options choose among the patches. A tool's name renames the tool of a tree that has only one."""
     answers: dict[tuple[str, str, str], list[tuple[str, bool, Path]]] = {}
     for task, named, path in _patches(source):
-        key = (task, named.tool, named.task_type or "agent")
+        key = (task, named.tool, named.task_type or AGENT_NAME)
         answers.setdefault(key, []).append((named.date, bool(named.task_type), path))
     tools = {tool for _, tool, _ in answers}
     for (task, tool, task_type), dated in answers.items():

@@ -11,9 +11,10 @@ from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.snippets import parse_snippets
 from evaluations.formats.sources import Source
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from evaluations.text import decode_text
 
-TASK_TYPES = ("agent", "edit", "autocomplete")
+TASK_TYPES = (AGENT_NAME, EDIT_NAME, AUTOCOMPLETE_NAME)
 FILES = {
     "commit": "commit.txt",
     "prompt": "prompt.md",
@@ -79,7 +80,7 @@ def _records(issue: Fields) -> Iterator[TaskRecord]:
     agent = TaskRecord(
         origin=issue.origin,
         key=task_key(repo_name, task_num),
-        task_type="agent",
+        task_type=AGENT_NAME,
         prompt=issue.prose("prompt", required=True),
         repo=repo_name,
         task_num=task_num,
@@ -90,8 +91,8 @@ def _records(issue: Fields) -> Iterator[TaskRecord]:
     yield agent
     # Upstream has issues with a part but no prompt for it yet, and treats them as having no such task.
     if (part := issue.patch("edit_patch")) and (prompt := issue.prose("edit_prompt")):
-        yield replace(agent, task_type="edit", prompt=prompt, part_patch=part)
+        yield replace(agent, task_type=EDIT_NAME, prompt=prompt, part_patch=part)
     if (part := issue.patch("autocomplete_patch")) and (prompts := issue.text("autocomplete_prompts")):
         yield replace(
-            agent, task_type="autocomplete", prompt="", part_patch=part, snippets=parse_snippets(prompts)
+            agent, task_type=AUTOCOMPLETE_NAME, prompt="", part_patch=part, snippets=parse_snippets(prompts)
         )

@@ -12,6 +12,7 @@ from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.languages import Language
 from evaluations.formats.records import TaskRecord
 from evaluations.formats.sources import Source, read_folder
+from evaluations.task_types.iterative import ITERATIVE_NAME
 from evaluations.text import decode_text
 from evaluations.trees.files import File, Files
 
@@ -125,7 +126,7 @@ class Problem:
         return TaskRecord(
             origin=f"{self.source.name}/{checkpoint.name}.md",
             key=f"{chain}/{checkpoint.number}",
-            task_type="iterative",
+            task_type=ITERATIVE_NAME,
             prompt=self.specification(checkpoint, language),
             files=files,
             data={

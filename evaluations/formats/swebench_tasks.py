@@ -8,6 +8,7 @@ from evaluations.formats.files.fields import Fields, has_fields
 from evaluations.formats.files.rows import OBJECT_KEY
 from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source
+from evaluations.task_types.repository import AGENT_NAME
 
 
 def recognises(source: Source) -> bool:
@@ -33,7 +34,7 @@ def records_in(row: Fields) -> list[TaskRecord]:
     record = TaskRecord(
         origin=row.origin,
         key=key,
-        task_type="agent",
+        task_type=AGENT_NAME,
         prompt=row.prose("problem_statement", required=True),
         repo=row.word("repo", required=True),
         task_num=int(number[1]) if number else None,

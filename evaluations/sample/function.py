@@ -8,6 +8,7 @@ from typing import Any
 from evaluations.formats.files.fields import Fields
 from evaluations.formats.function_problems import problem_record
 from evaluations.formats.records import Prediction, TaskRecord
+from evaluations.task_types.function import FUNCTION_NAME
 
 SUBSET = "warm-up"
 ORIGIN = "the sample's functions"
@@ -26,4 +27,4 @@ def predictions() -> Iterator[Prediction]:
     for problem in _problems():
         for tool, completion in problem["completions"].items():
             key = f"{SUBSET}/{problem['task_id']}"
-            yield Prediction(ORIGIN, key, tool, "function", text={"completion": completion})
+            yield Prediction(ORIGIN, key, tool, FUNCTION_NAME, text={"completion": completion})

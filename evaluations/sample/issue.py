@@ -13,6 +13,7 @@ from typing import Any
 
 from evaluations.formats.liveswebench_tasks import task_key
 from evaluations.formats.records import Prediction, Snippets, TaskRecord
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from evaluations.trees.files import File
 
 REPO = "tally"
@@ -40,7 +41,7 @@ class Issue:
         agent = TaskRecord(
             origin=self.origin,
             key=self.key,
-            task_type="agent",
+            task_type=AGENT_NAME,
             prompt=self.written["prompt"].strip(),
             repo=REPO,
             task_num=self.number,
@@ -53,13 +54,13 @@ class Issue:
         yield agent
         yield replace(
             agent,
-            task_type="edit",
+            task_type=EDIT_NAME,
             prompt=self.written["edit_prompt"],
-            part_patch=_diff(self._start("edit"), self.gold).encode(),
+            part_patch=_diff(self._start(EDIT_NAME), self.gold).encode(),
         )
         yield replace(
             agent,
-            task_type="autocomplete",
+            task_type=AUTOCOMPLETE_NAME,
             prompt="",
             part_patch=self.autocomplete_patch.encode(),
             snippets=[Snippets(self.written["snippets"], self.path)],
@@ -72,9 +73,9 @@ class Issue:
                 yield Prediction(self.origin, self.key, f"sample-{tool}", task_type, patch)
 
     def _start(self, task_type: str) -> Tree:
-        if task_type == "agent":
+        if task_type == AGENT_NAME:
             return self.base
-        if task_type == "edit":
+        if task_type == EDIT_NAME:
             return self.gold | {self.path: self.base[self.path]}
         body = self.hunk.splitlines(keepends=True)[1:]
         filled = "".join(line[1:] for line in body if line[0] != "-")

@@ -10,6 +10,7 @@ from evaluations.formats.checkpoint_problems import script_record
 from evaluations.formats.languages import LANGUAGES
 from evaluations.formats.records import Prediction, TaskRecord
 from evaluations.sample.loading import SAMPLE_TOOLS
+from evaluations.task_types.iterative import ITERATIVE_NAME
 from evaluations.trees.files import File
 
 PROBLEM = "spend"
@@ -38,4 +39,4 @@ def predictions() -> Iterator[Prediction]:
         for tool in SAMPLE_TOOLS:
             program = checkpoint["solution"].replace(*checkpoint.get("changes", {}).get(tool, ("", "")))
             files = {"spend.py": File(program.encode())}
-            yield Prediction(ORIGIN, f"{PROBLEM}/python/{number}", tool, "iterative", files=files)
+            yield Prediction(ORIGIN, f"{PROBLEM}/python/{number}", tool, ITERATIVE_NAME, files=files)

@@ -7,6 +7,7 @@ from django import forms
 from evaluations.errors import InputError
 from evaluations.models.mining import Candidate
 from evaluations.services.tasks import mining, recipes
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from webapp.forms.datasets import TYPE_CHOICES, ConfigForm, LongText
 
 SCHEDULES = {0: "Only when asked", 1: "Every hour", 24: "Every day", 168: "Every week"}
@@ -56,7 +57,11 @@ class CandidateForm(forms.Form):
         super().__init__(*arguments, **options)
         self.candidate = candidate
         self.initial = {name: getattr(candidate, name) for name in ("task_types", "prompt", "edit_prompt")}
-        possible = {"agent": True, "edit": candidate.edit_patch, "autocomplete": candidate.autocomplete_patch}
+        possible = {
+            AGENT_NAME: True,
+            EDIT_NAME: candidate.edit_patch,
+            AUTOCOMPLETE_NAME: candidate.autocomplete_patch,
+        }
         types: Any = self.fields["task_types"]
         types.choices = [choice for choice in TYPE_CHOICES if possible[choice[0]]]
         types.disabled = candidate.state == Candidate.State.ACCEPTED

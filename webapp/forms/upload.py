@@ -59,7 +59,7 @@ class AnswerForm(forms.Form):
             file.seek(0)
             check_size(name, file.size or 0, "patch_mb")
             content = file.read()
-        if self.task.task_type == "function" and content.strip() and not _is_diff(content):
+        if self.task.type.takes_pasted_solution and content.strip() and not _is_diff(content):
             return Prediction(name, self.task.key, text={"solution": decode_text(content, name)})
         return Prediction(name, self.task.key, patch=content, alone=True)
 

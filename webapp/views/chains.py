@@ -12,7 +12,6 @@ from evaluations.services.grading import chains
 from evaluations.services.grading.solutions import trees_of
 from evaluations.services.people import visibility
 from evaluations.services.storage import mirrors
-from evaluations.task_types.iterative.scores import count_regressions
 from webapp.access import Request, allow
 from webapp.parameters import whole_number
 from webapp.presenters.boards.charts import PALETTE, Chart
@@ -39,7 +38,7 @@ def chain_page(request: Request, submission: Submission) -> HttpResponse:
     for task, answer in chains.walk_of(submission):
         metrics = answer.metrics if answer else {}
         before = steps[-1].metrics if steps else {}
-        regressions = count_regressions(before, metrics) if before and metrics else None
+        regressions = task.type.count_regressions(before, metrics) if before and metrics else None
         steps.append(Step(task, answer, metrics, regressions))
     handed_in = {step.task.position: step.submission for step in steps if step.submission}
     shown = handed_in.get(whole_number(request, "position"), submission)
@@ -60,11 +59,11 @@ def chain_page(request: Request, submission: Submission) -> HttpResponse:
 @allow(Role.VIEWER)
 def assets_file(request: Request, task: Task) -> FileResponse:
     """The data files that the assistant may read while it works."""
-    if not (task.chain and task.version and task.version.trees.get("assets")):
+    if not (task.version and (tree := task.type.assets_tree(task.version.content))):
         raise Http404
     mirror = mirrors.open_mirror(task.version)
     tar = tempfile.TemporaryFile()  # noqa: SIM115  The response closes it.
-    mirror.write_tar(mirror.entries(task.version.trees["assets"]), tar)
+    mirror.write_tar(mirror.entries(tree), tar)
     tar.seek(0)
     return FileResponse(tar, as_attachment=True, filename="assets.tar")
 
@@ -93,7 +92,9 @@ def _chart(name: str, title: str, *bars: dict[str, Any]) -> Chart:
 
 def _tests_chart(steps: list[Step]) -> Chart:
     passed = [step.metrics.get("passed") for step in steps]
-    failed = [step.metrics["total"] - step.metrics["passed"] if step.metrics else None for step in steps]
+    failed = [
+        step.metrics["total"] - step.metrics["passed"] if "total" in step.metrics else None for step in steps
+    ]
     return _chart(
         "tests", "Tests", _bars(steps, "Passed", PASSING, passed), _bars(steps, "Failed", FAILING, failed)
     )

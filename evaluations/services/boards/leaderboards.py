@@ -14,7 +14,7 @@ from evaluations.scoring.filters import NO_FILTERS, Filters, narrow
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.services.boards.releases import frozen_sheet
 from evaluations.services.boards.result_tables import IS_SCORED, layout_of, load_sheet
-from evaluations.task_types import TASK_TYPES
+from evaluations.task_types import DEFAULT_TASK_TYPE, TASK_TYPES
 from evaluations.wording import count
 
 T = TypeVar("T")
@@ -60,9 +60,9 @@ def unscored_note(benchmark: Benchmark, task_type: str) -> str:
 
 
 def choose_type(benchmark: Benchmark, task_type: str | None) -> str:
-    """The named task type, or else the benchmark's only one, or else `agent`."""
+    """The named task type, or else the benchmark's only one, or else the default one."""
     found = set(benchmark.tasks.order_by().values_list("task_type", flat=True).distinct())
-    chosen = task_type or (next(iter(found)) if len(found) == 1 else "agent")
+    chosen = task_type or (next(iter(found)) if len(found) == 1 else DEFAULT_TASK_TYPE)
     if chosen not in TASK_TYPES or (not task_type and found and chosen not in found):
         choices = ", ".join(name for name in TASK_TYPES if name in found or not found)
         problem = f"There is no task type {task_type!r}." if task_type else "Say which with --task_type."

@@ -25,7 +25,7 @@ IS_SCORED = Q(state__in=[Task.State.READY, Task.State.LISTED]) | Q(
 
 
 def layout_of(task_type: str) -> Layout:
-    return getattr(TASK_TYPES[task_type], "layout", DEFAULT_LAYOUT)
+    return TASK_TYPES[task_type].layout
 
 
 def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:

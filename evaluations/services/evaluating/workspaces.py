@@ -148,8 +148,8 @@ def describe_start(task: Task, handout: Handout) -> dict[str, Any]:
     return {
         "commit": handout.commit,
         "prompt": version.prompt,
-        "file": version.data.get("file", "") if task.task_type == "edit" else "",
-        "gaps": version.data.get("gaps", []),
+        "file": task.type.file_to_edit(version.content),
+        "gaps": task.type.gaps(version.content),
         "install": install_commands(version),
         "ide_files": handout.added_paths,
     }

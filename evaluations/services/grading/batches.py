@@ -12,6 +12,7 @@ from evaluations.formats.records import Prediction
 from evaluations.models import Benchmark, Run, Submission, Task, Tool
 from evaluations.services.grading import solutions, submitting
 from evaluations.services.people.tools import check_tool_name, tool_named
+from evaluations.task_types import DEFAULT_TASK_TYPE
 from evaluations.wording import some
 
 
@@ -33,7 +34,7 @@ class TaskFinder:
                 self.spellings[task.key.removeprefix(f"{task.subset}/").casefold()].add(task.key)
 
     def find(self, key: str, task_type: str = "", hint: str = "") -> Task:
-        """Without a type, the task's only one, else `agent`. `hint` may name the subset."""
+        """Without a type, the task's only one, else the default one. `hint` may name the subset."""
         if not key and len(self.by_key) != 1:
             raise InputError("Say which task this answers, with --task KEY.")
         spelt = self.spellings.get(key.casefold(), set()) if key else set(self.by_key)
@@ -47,7 +48,7 @@ class TaskFinder:
             hint = f" The closest is {close[0]}." if close else ""
             raise UnknownTask(f"The benchmark {self.benchmark.slug} has no task {key}.{hint}")
         types = self.by_key[keys[0]]
-        task_type = task_type or (next(iter(types)) if len(types) == 1 else "agent")
+        task_type = task_type or (next(iter(types)) if len(types) == 1 else DEFAULT_TASK_TYPE)
         if task_type not in types:
             raise UnknownTask(f"{keys[0]} has no {task_type} task, only {', '.join(types)}. See --task_type.")
         return types[task_type]

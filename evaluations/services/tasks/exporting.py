@@ -20,8 +20,7 @@ from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.reports.ids import match_ids
 from evaluations.services.grading import solutions
 from evaluations.services.storage import assets, logs, mirrors
-from evaluations.task_types.repository.base import RepositoryType
-from evaluations.trees.files import File
+from evaluations.task_types.repository import AGENT_NAME
 from evaluations.verdicts import TestStatus, Verdict
 
 Pieces = Iterator[tuple[str, bytes]]  # A path, and bytes to append to that file.
@@ -41,9 +40,9 @@ def export(benchmark: Benchmark, format_name: str, folder: Path, task_type: str 
     chosen = FORMATS[format_name]
     if task_type not in ("", *TASK_TYPES):
         raise InputError(f"These formats hold {', '.join(TASK_TYPES)} tasks, not {task_type!r} tasks.")
-    if format_name == "swebench-tasks" and task_type not in ("", "agent"):
+    if format_name == "swebench-tasks" and task_type not in ("", AGENT_NAME):
         raise InputError("SWE-bench has agent tasks only. Export the other types as liveswebench-tasks.")
-    task_type = task_type or ("agent" if chosen.one_type else "")
+    task_type = task_type or (AGENT_NAME if chosen.one_type else "")
     tasks = benchmark.tasks.filter(task_type__in=[task_type] if task_type else TASK_TYPES).exclude(
         version=None
     )
@@ -79,15 +78,8 @@ def export_file(benchmark: Benchmark, format_name: str, out: IO[bytes], task_typ
 def record_of(task: Task) -> TaskRecord:
     """The record that, when imported, gives this task as it is now."""
     version = solutions.current_version(task)
-    mirror, task_type = mirrors.open_mirror(version), task.type
-    assert isinstance(task_type, RepositoryType)
-    record = task_type.record_of(mirror, version.content)
-    entries = {} if record.commit else mirror.entries(version.base_tree)
-    base = {path: File(mirror.read(entry.oid), entry.mode) for path, entry in entries.items()}
     return replace(
-        record,
-        files={"base": base} if base else {},
-        data={name: value for name, value in version.data.items() if name == "swebench"},
+        task.type.export_record(mirrors.open_mirror(version), version.content),
         **{name: getattr(task, name) for name in ("language", "difficulty", "category", "tags")},
     )
 
@@ -147,7 +139,7 @@ def _patch(submission: Submission) -> bytes:
 
 
 def _marks(submission: Submission) -> dict[str, bool]:
-    return {"against_base": True} if submission.task.task_type != "agent" else {}
+    return {"against_base": True} if submission.task.type.has_upstream_base else {}
 
 
 def _liveswebench_predictions(tasks: QuerySet[Task]) -> Pieces:
@@ -216,11 +208,12 @@ def _tests_status(run: Run | None) -> dict[str, dict[str, list[str]]]:
     """The required tests, under the dataset's own ids where it has any."""
     if not (run and run.validation and run.version and run.outcome):
         return {}
-    findings, data, tests = run.validation.findings, run.version.data, run.outcome.tests
-    lists = {"FAIL_TO_PASS": data["fail_to_pass"] or [], "PASS_TO_PASS": data["pass_to_pass"] or []}
+    findings, task_type, tests = run.validation.findings, run.version.task.type, run.outcome.tests
+    fail_to_pass, pass_to_pass = task_type.listed_tests(run.version.content)
+    lists = {"FAIL_TO_PASS": fail_to_pass, "PASS_TO_PASS": pass_to_pass}
     gold = run.validation.gold_run and run.validation.gold_run.outcome
     listed = [test for names in lists.values() for test in names]
-    ours = match_ids(listed, findings.required, gold.data.get("aliases") if gold else None)
+    ours = match_ids(listed, findings.required, task_type.aliases_of_tests(gold) if gold else None)
     if not any(ours.values()):
         kept = sorted(set(findings.required) - set(findings.fail_to_pass))
         lists = {"FAIL_TO_PASS": findings.fail_to_pass, "PASS_TO_PASS": kept}

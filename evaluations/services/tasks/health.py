@@ -36,8 +36,7 @@ class Health:
     def concerns(self) -> set[str]:
         """The names by which the page filters."""
         found = self.findings or Findings()
-        # A function task's one test stands for all of its inputs.
-        thin = self.backing and self.backing[0] < FEW_TESTS and self.task.task_type != "function"
+        thin = self.backing and self.backing[0] < FEW_TESTS and not self.task.type.one_test_covers_many_inputs
         marks = {"flaky": found.flaky, "thin": thin, "warnings": found.warnings or found.no_gold}
         return {self.task.state, *(name for name, present in marks.items() if present)}
 

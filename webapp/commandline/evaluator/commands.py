@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError, PlatformError, RecipeError
+from evaluations.task_types import DEFAULT_TASK_TYPE
 from evaluations.workspaces.handout import folder_name
 from evaluations.workspaces.ides import ide_for
 from webapp.commandline.evaluator import results
@@ -56,7 +57,7 @@ def _parser(name: str) -> ArgumentParser:
         flag("repo_name", default="")
     flag("task_num", type=int, help="left out: every task with a patch" if name == "test" else None)
     flag("task", default="", metavar="KEY", help="in place of --repo_name and --task_num")
-    flag("task_type", default="", help="the task's only one, else agent")
+    flag("task_type", default="", help=f"the task's only one, else {DEFAULT_TASK_TYPE}")
     flag("tool_name", default="", help="also opens that IDE" if name == "prepare" else None)
     flag("benchmark", metavar="SLUG")
     flag("json", action="store_true", help="print one JSON object a line")
@@ -197,7 +198,7 @@ def grade(options: Namespace) -> None:
         repo = repos[0] if len(repos) == 1 else ""
         tasks = [find_task(tasks, repo, options.task_num, options.task, options.task_type)]
     else:
-        tasks = [task for task in tasks if task.task_type == (options.task_type or "agent")]
+        tasks = [task for task in tasks if task.task_type == (options.task_type or DEFAULT_TASK_TYPE)]
         tasks = [task for task in tasks if not repos or any(is_of_repo(task, repo) for repo in repos)]
     answers = [
         answer

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from evaluations.formats.liveswebench_results import parse_patch_name
+from evaluations.task_types import DEFAULT_TASK_TYPE
 from webapp.commandline.evaluator.site import Answer, TaskRef, home, repo_name
 
 
@@ -43,7 +44,7 @@ def saved_answers(benchmark: str, task: TaskRef, tool: str, *, every_date: bool)
         dated = sorted(
             (named.date if named else path.stem[-8:], path)
             for named, path in names
-            if (named and (named.task_type or "agent") == task.task_type)
+            if (named and (named.task_type or DEFAULT_TASK_TYPE) == task.task_type)
             or path.name.startswith(f"{tool_folder.name}_{task.task_type}_patch_")
         )
         chosen = dated if every_date else dated[-1:]

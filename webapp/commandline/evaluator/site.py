@@ -8,6 +8,7 @@ from typing import IO, Any, Protocol
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
+from evaluations.task_types import DEFAULT_TASK_TYPE
 from evaluations.wording import some
 
 Row = dict[str, Any]
@@ -72,7 +73,7 @@ def repo_name(task: TaskRef) -> str:
 
 
 def find_task(tasks: list[TaskRef], repo: str, number: int | None, key: str, task_type: str) -> TaskRef:
-    """By key, or by repository and number. Without a type, the task's only one, else `agent`."""
+    """By key, or by repository and number. Without a type, the task's only one, else the default one."""
     if not key and (not repo or number is None):
         raise InputError("Say which task, with --repo_name and --task_num, or with --task KEY.")
     name = key or f"{repo}-{number}"
@@ -86,7 +87,7 @@ def find_task(tasks: list[TaskRef], repo: str, number: int | None, key: str, tas
     if len(keys := sorted({task.key for task in found})) > 1:
         raise InputError(f"{name} could be {some(keys)}. Say which with --task KEY.")
     types = {task.task_type: task for task in found}
-    task_type = task_type or (found[0].task_type if len(types) == 1 else "agent")
+    task_type = task_type or (found[0].task_type if len(types) == 1 else DEFAULT_TASK_TYPE)
     if task_type not in types:
         raise InputError(f"{name} has no {task_type} task, only {', '.join(types)}. See --task_type.")
     return types[task_type]
