@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.files.fields import Fields, has_fields
-from evaluations.formats.languages import Language, language_named
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.problem_folders import CONFIG, TEST_PACKAGES, Problem, commit_of, is_problem
-from evaluations.formats.records import ReadOptions, TaskRecord
-from evaluations.formats.sources import Source
+from evaluations.formats.sources import Source, has_fields
+from evaluations.records import ReadOptions, TaskRecord
 from evaluations.task_types.iterative import ITERATIVE_NAME
+from evaluations.task_types.iterative.languages import Language, language_named
 from evaluations.trees.files import File
 
 ANONYMOUS_NAME = re.compile(r"problem_(\d{4})")

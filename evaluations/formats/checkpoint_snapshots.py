@@ -6,8 +6,8 @@ from pathlib import Path
 from evaluations.errors import InputError
 from evaluations.formats.files.archives import is_litter
 from evaluations.formats.problem_folders import CHECKPOINT_NAME, is_left_out
-from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source, read_folder
+from evaluations.records import Prediction, ReadOptions
 from evaluations.task_types.iterative import ITERATIVE_NAME
 
 

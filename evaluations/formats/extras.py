@@ -11,8 +11,8 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.formats.files.fields import Fields
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.eval_script import recipe_from_row
+from evaluations.records import TaskRecord
 from evaluations.trees.files import File, Files
 
 FIELD = "goldrun"

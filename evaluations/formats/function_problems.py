@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from evaluations.formats.files.fields import Fields, has_fields
-from evaluations.formats.records import ReadOptions, TaskRecord
-from evaluations.formats.sources import Source
+from evaluations.formats.files.fields import Fields
+from evaluations.formats.sources import Source, has_fields
+from evaluations.records import ReadOptions, TaskRecord
 from evaluations.task_types.function import FUNCTION_NAME
 from evaluations.trees.files import File
 

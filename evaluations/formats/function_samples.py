@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.files.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.files.rows import read_bytes
-from evaluations.formats.records import Prediction, ReadOptions
-from evaluations.formats.sources import Source
+from evaluations.formats.sources import Source, has_fields
+from evaluations.records import Prediction, ReadOptions
 from evaluations.task_types.function import FUNCTION_NAME
 from evaluations.text import decode_text
 

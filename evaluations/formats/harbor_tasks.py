@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.sources import Source, read_folder
+from evaluations.records import ReadOptions, TaskRecord
 from evaluations.task_types.terminal import TERMINAL_NAME
 from evaluations.text import decode_text
 from evaluations.trees.files import Files

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaluations.errors import InputError
-from evaluations.formats.files.fields import Fields, composed, has_fields
+from evaluations.formats.files.fields import Fields, composed
 from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.liveswebench_tasks import TASK_TYPES, task_key
-from evaluations.formats.records import Prediction, ReadOptions
-from evaluations.formats.sources import Source
+from evaluations.formats.sources import Source, has_fields
+from evaluations.records import Prediction, ReadOptions
 from evaluations.task_types.repository import AGENT_NAME
 
 TYPE = f"(?P<type>{'|'.join(TASK_TYPES)})"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from evaluations.errors import InputError
-from evaluations.formats.files.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.liveswebench_tasks import TASK_TYPES, task_key
-from evaluations.formats.records import ReadOptions, ScoreRecord
-from evaluations.formats.sources import Source
+from evaluations.formats.sources import Source, has_fields
+from evaluations.records import ReadOptions, ScoreRecord
 
 NO_SCORE = {"", "-", "n/a", "na", "#n/a", "nan", "null", "none"}
 SCORE = re.compile(r"\+?(?P<number>(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?)\s*(?P<percent>%?)")

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from evaluations.formats import extras
-from evaluations.formats.files.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.files.rows import read_bytes
-from evaluations.formats.records import ReadOptions, TaskRecord
 from evaluations.formats.snippets import parse_snippets
-from evaluations.formats.sources import Source
+from evaluations.formats.sources import Source, has_fields
+from evaluations.records import ReadOptions, TaskRecord
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from evaluations.text import decode_text
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from evaluations.errors import InputError
 from evaluations.formats.files.rows import ROW_SUFFIXES, read_bytes, suffix_of
 from evaluations.formats.liveswebench_results import parse_patch_name
-from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source
+from evaluations.records import Prediction, ReadOptions
 
 NEEDS_TASK = True
 

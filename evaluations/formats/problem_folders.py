@@ -9,10 +9,10 @@ from typing import Any
 from evaluations.errors import InputError
 from evaluations.formats.files.fields import Fields
 from evaluations.formats.files.rows import read_bytes
-from evaluations.formats.languages import Language
-from evaluations.formats.records import TaskRecord
 from evaluations.formats.sources import Source, read_folder
+from evaluations.records import TaskRecord
 from evaluations.task_types.iterative import ITERATIVE_NAME
+from evaluations.task_types.iterative.languages import Language
 from evaluations.text import decode_text
 from evaluations.trees.files import File, Files
 

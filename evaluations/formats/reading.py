@@ -12,8 +12,8 @@ from evaluations.formats import PREDICTION_FORMATS, TASK_FORMATS
 from evaluations.formats.files import downloads
 from evaluations.formats.files.archives import is_litter
 from evaluations.formats.files.rows import OBJECT_KEY, ROW_SUFFIXES, suffix_of
-from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.formats.sources import Source, open_source
+from evaluations.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.registry import Registry
 
 NO_OPTIONS = ReadOptions()

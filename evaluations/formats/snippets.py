@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from evaluations.formats.records import Snippets
+from evaluations.records import Snippets
 
 HUNK_HEADER = re.compile(r"@@ -\d+(,\d+)? \+\d+(,\d+)? @@")
 DASHES = re.compile(r"\s*-{3,}\s*")

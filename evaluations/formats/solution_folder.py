@@ -5,8 +5,8 @@ from pathlib import Path
 
 from evaluations.errors import InputError
 from evaluations.formats.files.rows import ROW_SUFFIXES, suffix_of
-from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.formats.sources import Source, read_folder
+from evaluations.records import Prediction, ReadOptions
 
 NEEDS_TASK = True
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}

@@ -12,6 +12,7 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.formats.files.archives import is_archive, is_litter, unpack
+from evaluations.formats.files.fields import spelling
 from evaluations.formats.files.rows import Rows, read_rows, unreadable
 from evaluations.limits import check_size
 from evaluations.trees.files import File, Files
@@ -53,6 +54,10 @@ class Source:
     def walk(self, depth: int) -> Iterator[Path]:
         """The files at most `depth` folders down, in natural order, without hidden ones."""
         return _walk(self.path, depth) if self.is_folder else iter(())
+
+
+def has_fields(source: Source, *names: str) -> bool:
+    return {spelling(name) for name in names} <= {spelling(key) for key in source.first_row or {}}
 
 
 def _walk(folder: Path, depth: int) -> Iterator[Path]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evaluations.formats.files.fields import Fields, has_fields
-from evaluations.formats.records import Prediction, ReadOptions
-from evaluations.formats.sources import Source
+from evaluations.formats.files.fields import Fields
+from evaluations.formats.sources import Source, has_fields
 from evaluations.formats.swebench_tasks import instance_id
+from evaluations.records import Prediction, ReadOptions
 
 
 def recognises(source: Source) -> bool:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from evaluations.formats import extras
-from evaluations.formats.files.fields import Fields, has_fields
+from evaluations.formats.files.fields import Fields
 from evaluations.formats.files.rows import OBJECT_KEY
-from evaluations.formats.records import ReadOptions, TaskRecord
-from evaluations.formats.sources import Source
+from evaluations.formats.sources import Source, has_fields
+from evaluations.records import ReadOptions, TaskRecord
 from evaluations.task_types.repository import AGENT_NAME
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from evaluations.errors import InputError
 from evaluations.formats import extras, liveswebench_tasks, swebench_tasks
 from evaluations.formats.files.fields import Fields
-from evaluations.formats.records import TaskRecord
 from evaluations.formats.snippets import write_snippets
 from evaluations.recipes.config import KNOWN_REPOSITORIES
+from evaluations.records import TaskRecord
 from evaluations.verdicts import Findings
 
 Row = dict[str, Any]

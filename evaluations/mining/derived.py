@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from evaluations.formats.records import Snippets
 from evaluations.mining.paths import is_code, is_written_by_hand, language_of
 from evaluations.mining.source_lines import Line, enclosing_name, read_lines, statement_snippets
 from evaluations.patches.parsing import parse_patch
+from evaluations.records import Snippets
 
 MAX_ADDED_LINES = 8
 MAX_HUNKS_TO_COMPLETE = 10

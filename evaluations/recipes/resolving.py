@@ -8,13 +8,13 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.config import Config, Override
 from evaluations.recipes.ecosystems import ECOSYSTEMS
 from evaluations.recipes.keys import RECIPE_KEYS, table
 from evaluations.recipes.project import Detected, Project
 from evaluations.recipes.recipe import Recipe, Server, Service, Suite
 from evaluations.recipes.selecting import choose_test_files
+from evaluations.records import TaskRecord
 from evaluations.text import decode_text
 from evaluations.trees.globs import matches
 

@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.project import Project
+from evaluations.records import TaskRecord
 from evaluations.reports.ids import files_named, names_a_file
 
 _DATA_FOLDER = re.compile(

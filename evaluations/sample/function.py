@@ -7,7 +7,7 @@ from typing import Any
 
 from evaluations.formats.files.fields import Fields
 from evaluations.formats.function_problems import problem_record
-from evaluations.formats.records import Prediction, TaskRecord
+from evaluations.records import Prediction, TaskRecord
 from evaluations.task_types.function import FUNCTION_NAME
 
 SUBSET = "warm-up"

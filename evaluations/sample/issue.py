@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from evaluations.formats.liveswebench_tasks import task_key
-from evaluations.formats.records import Prediction, Snippets, TaskRecord
+from evaluations.records import Prediction, Snippets, TaskRecord
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from evaluations.trees.files import File
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.formats.checkpoint_problems import script_record
-from evaluations.formats.languages import LANGUAGES
-from evaluations.formats.records import Prediction, TaskRecord
+from evaluations.records import Prediction, TaskRecord
 from evaluations.sample.loading import SAMPLE_TOOLS
 from evaluations.task_types.iterative import ITERATIVE_NAME
+from evaluations.task_types.iterative.languages import LANGUAGES
 from evaluations.trees.files import File
 
 PROBLEM = "spend"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from evaluations.formats.records import Prediction, TaskRecord
+from evaluations.records import Prediction, TaskRecord
 from evaluations.registry import Registry
 from evaluations.sample.issue import Issue
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import IO, TYPE_CHECKING, Any, Protocol
 
 from evaluations.errors import InputError, NotApplied
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
+from evaluations.records import TaskRecord
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
 from evaluations.scoring.layout import Layout
 from evaluations.trees.files import Files

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
+from evaluations.records import TaskRecord
 
 if TYPE_CHECKING:
     from evaluations.recipes.config import Config

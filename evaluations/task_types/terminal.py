@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evaluations.errors import LimitError, PlatformError
-from evaluations.formats.records import TaskRecord
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
+from evaluations.records import TaskRecord
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
 from evaluations.task_types.base import (
     DEFAULT_WORK_SECONDS,

@@ -2,7 +2,7 @@ import pytest
 
 from evaluations.errors import InputError
 from evaluations.formats.reading import read_tasks
-from evaluations.formats.records import ReadOptions
+from evaluations.records import ReadOptions
 from evaluations.task_types.terminal import read_rewards
 from tests.support.harbor import ACCOUNT, TOTAL, write_task
 

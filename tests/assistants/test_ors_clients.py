@@ -7,8 +7,8 @@ from itertools import islice
 import pytest
 
 from evaluations.formats.reading import read_tasks
-from evaluations.formats.records import ReadOptions
 from evaluations.models import Submission
+from evaluations.records import ReadOptions
 from evaluations.sample.loading import sample_tasks
 from evaluations.services.people import accounts
 from evaluations.services.people.tools import tool_named

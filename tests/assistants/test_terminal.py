@@ -1,8 +1,8 @@
 import pytest
 
 from evaluations.formats.reading import read_tasks
-from evaluations.formats.records import Prediction, ReadOptions
 from evaluations.models import Submission, Task
+from evaluations.records import Prediction, ReadOptions
 from evaluations.services.grading import submitting, validating
 from evaluations.services.people.tools import tool_named
 from evaluations.services.storage import assets

@@ -6,15 +6,15 @@ import pytest
 from django.urls import reverse
 
 from evaluations.formats.checkpoint_problems import script_record
-from evaluations.formats.languages import LANGUAGES
 from evaluations.formats.reading import read_tasks
-from evaluations.formats.records import Prediction
 from evaluations.models import Membership, Role
+from evaluations.records import Prediction
 from evaluations.sample import iterative
 from evaluations.scoring.sheet import Attempt, Result, TaskFacts
 from evaluations.services.grading import chains
 from evaluations.services.people import visibility
 from evaluations.services.tasks.importing import import_records
+from evaluations.task_types.iterative.languages import LANGUAGES
 from evaluations.task_types.iterative.scores import figures
 from evaluations.trees.files import File
 from tests.support.chains import grade_all, load_sample_chain, write_problem

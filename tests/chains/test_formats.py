@@ -4,7 +4,7 @@ import pytest
 
 from evaluations.errors import InputError
 from evaluations.formats.reading import read_predictions, read_tasks
-from evaluations.formats.records import ReadOptions
+from evaluations.records import ReadOptions
 from tests.support.chains import CONFIG, write_files, write_problem
 from tests.support.functions import write_rows
 from tests.support.shop import git

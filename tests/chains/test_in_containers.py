@@ -2,11 +2,11 @@
 
 import pytest
 
-from evaluations.formats.languages import LANGUAGES
 from evaluations.formats.reading import read_predictions, read_tasks
-from evaluations.formats.records import Prediction, ReadOptions
+from evaluations.records import Prediction, ReadOptions
 from evaluations.services.storage.logs import read_log
 from evaluations.services.tasks.importing import import_records
+from evaluations.task_types.iterative.languages import LANGUAGES
 from evaluations.task_types.iterative.scores import count_regressions
 from evaluations.trees.files import File
 from tests.support.chains import TESTS_1, grade_all, program, write_files, write_problem

@@ -5,8 +5,8 @@ import pytest
 
 from evaluations.errors import InputError
 from evaluations.formats.reading import read_predictions, read_tasks
-from evaluations.formats.records import ScoreRecord
 from evaluations.models import Benchmark
+from evaluations.records import ScoreRecord
 from evaluations.sample.loading import SAMPLE_CONFIG, issues
 from evaluations.services.boards import reported_scores
 from evaluations.services.grading import batches

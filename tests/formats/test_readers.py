@@ -8,8 +8,8 @@ import pytest
 from evaluations.errors import InputError
 from evaluations.formats.liveswebench_tasks import FILES
 from evaluations.formats.reading import read_predictions, read_tasks
-from evaluations.formats.records import ReadOptions, Snippets
 from evaluations.formats.snippets import parse_snippets, write_snippets
+from evaluations.records import ReadOptions, Snippets
 from tests.support.shop import GOLD, RIGHT, TEST_PATCH
 from tests.support.stand_in import Answer
 

@@ -5,7 +5,7 @@ import pytest
 
 from evaluations.errors import InputError
 from evaluations.formats.reading import read_predictions, read_tasks
-from evaluations.formats.records import ReadOptions
+from evaluations.records import ReadOptions
 from evaluations.services.grading.batches import plan_batch
 from tests.support.chains import write_files
 from tests.support.functions import RIGHT, load_problems, problem, write_rows

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evaluations.formats.records import TaskRecord
+from evaluations.records import TaskRecord
 from evaluations.trees.files import File
 from tests.support.shop import diff
 

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.config import parse_config
 from evaluations.recipes.drafting import draft_config
 from evaluations.recipes.eval_script import recipe_from_row
 from evaluations.recipes.recipe import Recipe, Server, Service
 from evaluations.recipes.resolving import resolve_recipe
+from evaluations.records import TaskRecord
 
 PY, JS = "def test_a(): pass", "it('works', () => {})"
 

@@ -4,7 +4,7 @@ import json
 
 from evaluations.formats.files.fields import Fields
 from evaluations.formats.function_problems import problem_record
-from evaluations.formats.records import Prediction
+from evaluations.records import Prediction
 from tests.support.shop import work_off
 
 PROMPT = 'def f(x):\n    """Twice x."""'

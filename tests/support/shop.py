@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from evaluations.formats.records import Prediction, Snippets, TaskRecord
+from evaluations.records import Prediction, Snippets, TaskRecord
 
 ROOT = Path(__file__).resolve().parents[2]
 

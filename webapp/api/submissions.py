@@ -6,9 +6,9 @@ from ninja import Field, File, FilterLookup, FilterSchema, Form, Query, Router, 
 from ninja.pagination import paginate
 
 from evaluations.errors import NotApplied
-from evaluations.formats.records import Prediction
 from evaluations.limits import check_size
 from evaluations.models import Role, Submission
+from evaluations.records import Prediction
 from evaluations.services.grading import solutions, submitting
 from evaluations.services.people import visibility
 from evaluations.verdicts import Verdict

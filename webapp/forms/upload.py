@@ -6,11 +6,11 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from evaluations.errors import InputError, NotADiff, NotApplied
-from evaluations.formats.records import Prediction
 from evaluations.limits import check_size
 from evaluations.models import Task, Tool
 from evaluations.models.fields import storable
 from evaluations.patches.parsing import parse_patch
+from evaluations.records import Prediction
 from evaluations.services.grading.solutions import current_version, start_tree_for
 from evaluations.services.people.tools import check_tool_name
 from evaluations.services.storage.mirrors import open_mirror

@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 
 from evaluations.models import Version
-from webapp.views.diffs import DiffOptions, viewer_context
+from webapp.presenters.diff_viewer import DiffOptions, viewer_context
 
 register = template.Library()
 

@@ -16,12 +16,13 @@ from evaluations.services.people import visibility
 from evaluations.services.people.visibility import open_reason
 from evaluations.verdicts import Verdict
 from webapp import navigation
+from webapp.presenters.durations import UNKNOWN, duration
 from webapp.presenters.markdown import render_markdown
 
 register = template.Library()
 register.filter("markdown", render_markdown)
+register.filter("duration", duration)
 
-UNKNOWN = "\N{EN DASH}"
 
 # Verdicts, test statuses and the states of runs and tasks, each with its colour and its sign.
 LOOKS = {
@@ -135,18 +136,6 @@ def with_code(text: str) -> SafeString:
 @register.filter
 def percent(share: float | None, places: int = 0) -> str:
     return f"{share:.{places}%}" if isinstance(share, int | float) else UNKNOWN
-
-
-@register.filter
-def duration(seconds: float | None) -> str:
-    if not isinstance(seconds, int | float):
-        return UNKNOWN
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes < 60:
-        return f"{minutes} min {rest} s".removesuffix(" 0 s")
-    return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
 
 
 @register.filter

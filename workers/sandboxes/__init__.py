@@ -10,7 +10,8 @@ from threading import Lock
 from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError
 from evaluations.recipes.recipe import Recipe
-from workers.sandboxes.backend import Backend, Snapshot
+from workers.sandboxes.backend import Backend
+from workers.sandboxes.layers import Snapshot
 
 __all__ = ["Backend", "Snapshot", "choose_backend", "sandbox_setting", "shutdown_backends", "sweep_backends"]
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from abc import abstractmethod
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evaluations.sandbox import SandboxSpec, Steps
+from workers.sandboxes.layers import LayerStore, Snapshot
 from workers.sandboxes.owners import Owner
 from workers.sandboxes.shell import ShellSandbox
 from workers.sandboxes.spares import Spares
@@ -17,45 +18,11 @@ if TYPE_CHECKING:
     from evaluations.trees.mirror import Mirror
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    id: str  # Differs whenever a run's outcome could: with what it is made from, and with each install.
-    tree: str  # What its folder holds.
-    image: str  # The digest of the image under it.
-    architecture: str
-    reference: str  # The backend's own name for it.
-
-
-@dataclass(frozen=True)
-class Base:
-    """What a snapshot starts from."""
-
-    reference: str
-    image: str
-    architecture: str
-
-
-@dataclass(frozen=True)
-class Layer:
-    """A stored file system: an install that tasks share, or a finished snapshot."""
-
-    key: str
-    reference: str
-    family: str = ""  # Installs with the same image, recipe and manifests.
-    inputs: str = ""  # What an install read. See `install_inputs`.
-    parent: str = ""  # The key of the layer under it.
-    size_bytes: int = 0
-    build: str = ""  # Tells apart two builds of one key.
-
-
-class Backend(ABC):
-    name: str
-
+class Backend(LayerStore):
     def __init__(self, home: Path) -> None:
-        self.folder = home / "sandboxes"
+        super().__init__(home)
         self.owner = Owner(self.folder)
         self.spares = Spares()
-        self.full_at = float("-inf")  # When its disk was last seen full. See `budget`.
 
     def snapshot(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
         """The spec's snapshot, built first if this host lacks it. A failing install is a `RecipeError`."""
@@ -93,43 +60,11 @@ class Backend(ABC):
     def can_provide(self, image: str) -> bool:
         return True
 
-    def ping(self) -> None:  # noqa: B027
+    def ping(self) -> None:
         """Raise `PlatformError` soon if what runs the sandboxes does not answer."""
 
     @abstractmethod
     def describe(self) -> str: ...
-
-    @abstractmethod
-    def base(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Base: ...
-
-    @abstractmethod
-    def launch(
-        self, reference: str, spec: SandboxSpec, *, keep: bool = False, building: bool = False
-    ) -> ShellSandbox:
-        """Start a base or a layer. One that is `building` has no services and is meant for `commit`."""
-
-    @abstractmethod
-    def prepare_python(self, sandbox: ShellSandbox, installs: bool) -> None:
-        """Make plain `python` and `pip install` work in a sandbox that is building."""
-
-    @abstractmethod
-    def commit(self, sandbox: ShellSandbox, layer: Layer) -> Layer:
-        """Store the sandbox's files as `layer`, and return that with its reference."""
-
-    @abstractmethod
-    def find(self, key: str) -> Layer | None: ...
-
-    @abstractmethod
-    def layers(self, family: str = "") -> list[Layer]:
-        """The installs of one family, or with none every layer that this data folder made."""
-
-    @abstractmethod
-    def evict(self, layer: Layer) -> bool:
-        """Remove a layer, unless something is using it."""
-
-    @abstractmethod
-    def free_bytes(self) -> int | None:
-        """The space left where layers are stored, if that can be told."""
 
     @abstractmethod
     def remove_orphans(self) -> None: ...

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats.sources import Source
 
 MAX_NUMBER = 2**63 - 1
 
@@ -21,10 +20,6 @@ def spelling(name: str) -> str:
 def composed(name: str) -> str:
     """One spelling for "é", which macOS may write as "e" and an accent."""
     return unicodedata.normalize("NFC", name)
-
-
-def has_fields(source: Source, *names: str) -> bool:
-    return {spelling(name) for name in names} <= {spelling(key) for key in source.first_row or {}}
 
 
 class Fields:

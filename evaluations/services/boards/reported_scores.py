@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
-from evaluations.formats.records import ScoreRecord
 from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
+from evaluations.records import ScoreRecord
 from evaluations.services.people.tools import tool_named
 from evaluations.verdicts import Verdict
 

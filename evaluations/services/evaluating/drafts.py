@@ -5,10 +5,10 @@ from typing import IO, Any
 from django.db import transaction
 
 from evaluations.errors import InputError, LimitError, NotADiff
-from evaluations.formats.records import Prediction
 from evaluations.limits import MB, check_size, limits
 from evaluations.models import Submission
 from evaluations.models.workspaces import Draft, Workspace
+from evaluations.records import Prediction
 from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import counting, solutions, submitting
 from evaluations.services.grading.solutions import Checked

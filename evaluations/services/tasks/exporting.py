@@ -15,8 +15,8 @@ from django.db.models import QuerySet
 from evaluations.errors import InputError
 from evaluations.formats import writing
 from evaluations.formats.liveswebench_tasks import TASK_TYPES
-from evaluations.formats.records import TaskRecord
 from evaluations.models import Benchmark, Run, Submission, Task
+from evaluations.records import TaskRecord
 from evaluations.reports.ids import match_ids
 from evaluations.services.grading import solutions
 from evaluations.services.storage import assets, logs, mirrors

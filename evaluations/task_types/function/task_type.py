@@ -13,8 +13,8 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from evaluations.errors import InputError, NotApplied, PlatformError
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
+from evaluations.records import TaskRecord
 from evaluations.sandbox import Command, SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.function import FUNCTION_NAME

@@ -16,10 +16,10 @@ from importlib.resources import files
 from typing import IO, Any
 
 from evaluations.errors import InputError, LimitError, PlatformError
-from evaluations.formats.languages import LANGUAGES
 from evaluations.limits import MB, limits
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
 from evaluations.task_types.base import Content, RunContext
+from evaluations.task_types.iterative.languages import LANGUAGES
 from evaluations.task_types.iterative.scores import SCRIPT_TEST
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Outcome, TestStatus

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evaluations import judging
-from evaluations.formats.languages import LANGUAGES, Language
-from evaluations.formats.records import TaskRecord
 from evaluations.recipes.recipe import Recipe
+from evaluations.records import TaskRecord
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.iterative import ITERATIVE_NAME
+from evaluations.task_types.iterative.languages import LANGUAGES, Language
 from evaluations.task_types.iterative.runs import TESTS_FOLDER, CheckpointRun, grading_spec
 from evaluations.task_types.iterative.scores import LAYOUT, SCRIPT_TEST, checkpoint_metrics, count_regressions
 from evaluations.task_types.own_recipes import own_recipe

@@ -1,6 +1,6 @@
 """Agent tasks: the base commit and the issue's text."""
 
-from evaluations.formats.records import TaskRecord
+from evaluations.records import TaskRecord
 from evaluations.task_types.base import Content
 from evaluations.task_types.repository import AGENT_NAME
 from evaluations.task_types.repository.base import RepositoryType

@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from evaluations.errors import InputError
-from evaluations.formats.records import Snippets, TaskRecord
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.parts import autocomplete_start, without_part
+from evaluations.records import Snippets, TaskRecord
 from evaluations.task_types.base import Content
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME
 from evaluations.task_types.repository.base import RepositoryType

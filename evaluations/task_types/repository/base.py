@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from evaluations import judging
 from evaluations.errors import InputError, NotApplied
-from evaluations.formats.records import TaskRecord
 from evaluations.patches.applying import apply_patch
 from evaluations.patches.protection import is_runner_config, mixes_runner_config
 from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.recipe import Recipe
+from evaluations.records import TaskRecord
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.trees.files import File

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from evaluations.formats.records import TaskRecord
 from evaluations.patches.parts import edit_start, without_part
+from evaluations.records import TaskRecord
 from evaluations.task_types.base import Content
 from evaluations.task_types.repository import AGENT_NAME, EDIT_NAME
 from evaluations.task_types.repository.base import RepositoryType

@@ -17,7 +17,8 @@ from evaluations.workspaces.handout import folder_name
 from evaluations.workspaces.ides import ide_for
 from webapp.commandline.evaluator import results
 from webapp.commandline.evaluator.folder import Folder
-from webapp.commandline.evaluator.site import Row, Site, TaskRef, find_task, home, is_of_repo, open_site
+from webapp.commandline.evaluator.opening import open_site
+from webapp.commandline.evaluator.site import Row, Site, TaskRef, find_task, home, is_of_repo
 
 RULE = "-" * 32
 SUMMARIES = {

@@ -7,8 +7,8 @@ from typing import IO
 from django.utils import timezone
 
 from evaluations.formats.files.rows import read_bytes
-from evaluations.formats.records import Prediction
 from evaluations.models import Run, Submission, Task, Tool
+from evaluations.records import Prediction
 from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import batches, reviewing
 from evaluations.services.storage import logs

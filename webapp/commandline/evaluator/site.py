@@ -1,6 +1,5 @@
 """Where the evaluator's commands get their tasks: the local data folder, or a server."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,20 +47,6 @@ class Site(Protocol):
 
     def log(self, task: TaskRef, row: Row, *, open_gold: bool) -> bytes | None:
         """None if it is closed to this user."""
-
-
-def open_site(benchmark: str | None) -> Site:
-    if url := configured().server_url:
-        from webapp.commandline.evaluator.server import Server
-
-        return Server(url, configured().server_token, benchmark)
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
-    import django
-
-    django.setup()
-    from webapp.commandline.evaluator.local import DataFolder
-
-    return DataFolder(benchmark)
 
 
 def home() -> Path:

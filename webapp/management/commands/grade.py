@@ -7,8 +7,8 @@ from typing import Any
 
 from evaluations.errors import InputError, PlatformError
 from evaluations.formats.reading import read_predictions
-from evaluations.formats.records import ReadOptions
 from evaluations.models import Run, Submission
+from evaluations.records import ReadOptions
 from evaluations.services.grading import batches
 from evaluations.services.storage import logs
 from evaluations.verdicts import Verdict

@@ -16,7 +16,7 @@ from evaluations.scoring.breakdown import GROUPINGS, Group, best_trade_offs, gro
 from evaluations.scoring.export import Record
 from evaluations.scoring.sheet import ToolFacts
 from evaluations.wording import count
-from webapp.templatetags.parts import duration
+from webapp.presenters.durations import duration
 
 PALETTE = (
     *("#3b82d6", "#e07b27", "#2a9d74", "#c4549b", "#8467d7"),

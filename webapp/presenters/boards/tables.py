@@ -8,7 +8,7 @@ from evaluations.scoring.board import Board, Mean, Row
 from evaluations.scoring.sheet import Source, ToolFacts
 from evaluations.wording import count
 from webapp.presenters.boards.charts import Link, colour_of
-from webapp.templatetags.parts import duration
+from webapp.presenters.durations import duration
 
 # The best comes first in each.
 ORDERS: dict[str, Callable[[Row], float | None]] = {

@@ -18,7 +18,7 @@ from evaluations.limits import MB
 from evaluations.recipes.recipe import Service
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import Mirror
-from workers.sandboxes.backend import Backend, Base, Layer
+from workers.sandboxes.backend import Backend
 from workers.sandboxes.docker.engine import (
     CONNECT_SECONDS,
     ENGINE_ERRORS,
@@ -31,6 +31,7 @@ from workers.sandboxes.docker.images import build_image, inspect_image, pull_ima
 from workers.sandboxes.docker.removal import Remover
 from workers.sandboxes.docker.sandbox import DockerSandbox
 from workers.sandboxes.docker.services import start_container, start_service
+from workers.sandboxes.layers import Base, Layer
 from workers.sandboxes.shell import ShellSandbox
 from workers.sandboxes.snapshots.install_settings import (
     CA_VARIABLES,

@@ -20,7 +20,8 @@ from filelock import FileLock
 from evaluations.errors import PlatformError, RecipeError
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import Mirror
-from workers.sandboxes.backend import Backend, Base, Layer
+from workers.sandboxes.backend import Backend
+from workers.sandboxes.layers import Base, Layer
 from workers.sandboxes.local.sandbox import LocalSandbox
 from workers.sandboxes.owners import KEEP_SECONDS
 from workers.sandboxes.shell import ShellSandbox

@@ -6,7 +6,7 @@ from contextlib import suppress
 from evaluations.configuration import configured
 from evaluations.errors import PlatformError
 from evaluations.limits import MB
-from workers.sandboxes.backend import Backend, Layer
+from workers.sandboxes.layers import Layer, LayerStore
 
 IN_USE_SECONDS = 120  # A run that has just found a snapshot is about to start it.
 FULL_BYTES = 32 * MB  # Writes begin to fail before a disk's last byte is taken.
@@ -20,19 +20,19 @@ def reserve_bytes() -> int:
     return configured().min_free_mb * MB
 
 
-def note_use(backend: Backend, *keys: str) -> None:
+def note_use(backend: LayerStore, *keys: str) -> None:
     (backend.folder / "used").mkdir(exist_ok=True)
     for key in filter(None, keys):
         (backend.folder / "used" / key).touch()
 
 
-def last_use(backend: Backend, layer: Layer) -> float:
+def last_use(backend: LayerStore, layer: Layer) -> float:
     with suppress(FileNotFoundError):
         return (backend.folder / "used" / layer.key).stat().st_mtime
     return 0
 
 
-def make_room(backend: Backend) -> None:
+def make_room(backend: LayerStore) -> None:
     """Evict until the layers fit the budget and the disk has its reserve. Refuses to build on a full disk."""
     layers = sorted(backend.layers(), key=lambda layer: last_use(backend, layer))
     tried: set[str] = set()
@@ -50,7 +50,7 @@ def make_room(backend: Backend) -> None:
     keep_reserve(backend, may_evict=False)
 
 
-def keep_reserve(backend: Backend, *, may_evict: bool) -> None:
+def keep_reserve(backend: LayerStore, *, may_evict: bool) -> None:
     """Raise `PlatformError` unless the disk has its reserve."""
     if not _is_short(free := _measure(backend)):
         return
@@ -62,13 +62,13 @@ def keep_reserve(backend: Backend, *, may_evict: bool) -> None:
     make_room(backend)
 
 
-def was_full_since(backend: Backend, moment: float) -> bool:
+def was_full_since(backend: LayerStore, moment: float) -> bool:
     """By `time.monotonic`. A worker measures every second, so this also knows of space that has come back."""
     _measure(backend)
     return backend.full_at >= moment
 
 
-def _measure(backend: Backend) -> int | None:
+def _measure(backend: LayerStore) -> int | None:
     free = backend.free_bytes()
     if free is not None and free < FULL_BYTES:
         backend.full_at = time.monotonic()

@@ -15,7 +15,7 @@ from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, Exit, SandboxSpec, Steps
 from evaluations.trees.mirror import Entry, Mirror
-from workers.sandboxes.backend import Backend, Base, Layer, Snapshot
+from workers.sandboxes.layers import Base, Layer, LayerStore, Snapshot
 from workers.sandboxes.owners import host_lock
 from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, join_paths, split_paths
 from workers.sandboxes.snapshots import budget, install_inputs
@@ -45,7 +45,7 @@ git update-index --add --remove --replace -z --stdin &&
 """
 
 
-def find_or_build(backend: Backend, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
+def find_or_build(backend: LayerStore, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
     base = backend.base(spec, mirror, steps)
     if found := find(backend, base, spec):
         return found
@@ -55,7 +55,7 @@ def find_or_build(backend: Backend, spec: SandboxSpec, mirror: Mirror, steps: St
     return _use(backend, base, spec, layer)
 
 
-def find(backend: Backend, base: Base, spec: SandboxSpec) -> Snapshot | None:
+def find(backend: LayerStore, base: Base, spec: SandboxSpec) -> Snapshot | None:
     key = _key(backend, base, spec)
     if not spec.recipe.folder and not spec.recipe.install:
         return Snapshot(key, spec.tree, base.image, base.architecture, base.reference)
@@ -63,12 +63,12 @@ def find(backend: Backend, base: Base, spec: SandboxSpec) -> Snapshot | None:
     return _use(backend, base, spec, layer) if layer else None
 
 
-def _key(backend: Backend, base: Base, spec: SandboxSpec) -> str:
+def _key(backend: LayerStore, base: Base, spec: SandboxSpec) -> str:
     builds = [] if spec.live else [[s.workdir, s.env, s.build] for s in spec.recipe.suites if s.build]
     return _digest(_install_key(backend, base, spec), spec.tree, builds)
 
 
-def _use(backend: Backend, base: Base, spec: SandboxSpec, layer: Layer) -> Snapshot:
+def _use(backend: LayerStore, base: Base, spec: SandboxSpec, layer: Layer) -> Snapshot:
     budget.note_use(backend, layer.key, layer.parent)
     # The same install commands can bring other packages on another day or host.
     identity = _digest(layer.key, layer.build) if spec.recipe.install else layer.key
@@ -79,14 +79,14 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _install_key(backend: Backend, base: Base, spec: SandboxSpec) -> str:
+def _install_key(backend: LayerStore, base: Base, spec: SandboxSpec) -> str:
     recipe = spec.recipe
     installing = [recipe.install, recipe.workdir, recipe.env, recipe.secrets]
     return _digest(FORMAT, backend.name, base.image, base.reference, recipe.folder, installing, spec.live)
 
 
 class _Build:
-    def __init__(self, backend: Backend, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> None:
+    def __init__(self, backend: LayerStore, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> None:
         self.backend, self.spec, self.mirror, self.steps = backend, spec, mirror, steps
         self.recipe = spec.recipe
         self.entries = mirror.entries(spec.tree) if spec.recipe.folder else {}
