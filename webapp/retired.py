@@ -1,7 +1,9 @@
 """Names of earlier releases that Goldrun no longer uses, each on top of what took its place."""
 
+from typing import Any
+
 from evaluations.models import Run, Submission
-from evaluations.services.people import permissions
+from evaluations.services.people import permissions, visibility
 from webapp.access import Request
 
 
@@ -15,3 +17,7 @@ def may_rerun(request: Request, submission: Submission) -> bool:
 
 def may_withdraw(request: Request, submission: Submission) -> bool:
     return permissions.may_withdraw(request.user, submission)
+
+
+def is_hidden(context: dict[str, Any], submission: Submission | None) -> bool:
+    return submission is not None and visibility.hides_result(context["request"].user, submission)

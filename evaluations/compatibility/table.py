@@ -100,6 +100,7 @@ MOVED = {
     "evaluations.task_types.repository:RepositoryType": "evaluations.task_types.repository.base",
     "evaluations.task_types.repository:hidden_paths": "evaluations.task_types.repository.base",
     "evaluations.task_types.suites": "evaluations.task_types.repository.suites",
+    "webapp.api.submissions:is_hidden": "webapp.retired",
     "webapp.boards": "webapp.presenters.boards",
     "webapp.boards.address": "webapp.presenters.boards.address",
     "webapp.boards.charts": "webapp.presenters.boards.charts",

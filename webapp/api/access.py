@@ -71,3 +71,11 @@ def tool_for(request: ApiRequest, name: str = "", *, save: bool = True) -> Tool:
     if save:
         return tool_named(name, request.user)
     return Tool.objects.filter(name=check_tool_name(name)).first() or Tool(name=name)
+
+
+def known_tool(request: ApiRequest, name: str) -> Tool | None:
+    """The tool for which a request reads, if the name or the token gives one that exists."""
+    if not (name or (request.token and request.token.tool)):
+        return None
+    tool = tool_for(request, name, save=False)
+    return tool if tool.pk else None

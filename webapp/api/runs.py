@@ -12,7 +12,6 @@ from evaluations.services.people import visibility
 from evaluations.services.storage import logs
 from webapp.api.access import ApiRequest, Needs
 from webapp.api.paging import Pages
-from webapp.api.submissions import is_hidden
 
 router = Router()
 
@@ -30,7 +29,7 @@ class RunOut(Schema):
 
     @staticmethod
     def resolve_verdict(run: Run, context: dict[str, Any]) -> str | None:
-        return None if is_hidden(context, run.submission) else run.verdict or None
+        return visibility.run_result_for(context["request"].user, run).verdict or None
 
 
 class RunDetail(RunOut):
@@ -38,11 +37,7 @@ class RunDetail(RunOut):
 
     @staticmethod
     def resolve_reason(run: Run, context: dict[str, Any]) -> str:
-        if is_hidden(context, run.submission):
-            return visibility.SEALED
-        return (
-            run.reason if run.submission_id or visibility.may_read_run(context["request"].user, run) else ""
-        )
+        return visibility.run_result_for(context["request"].user, run).reason
 
 
 class TestOut(Schema):
@@ -52,13 +47,13 @@ class TestOut(Schema):
 
 
 def _readable(request: ApiRequest) -> Run:
+    if request.run.submission and visibility.is_sealed(request.user, request.run.submission):
+        raise PermissionDenied(visibility.SEALED)
     if not visibility.may_read_run(request.user, request.run):
         raise PermissionDenied(
             "Logs and test results are for maintainers, and for an evaluator who has handed in the task "
             "and then opened its gold (POST /api/tasks/{task_id}/gold)."
         )
-    if request.run.submission and visibility.is_sealed(request.user, request.run.submission):
-        raise PermissionDenied(visibility.SEALED)
     return request.run
 
 

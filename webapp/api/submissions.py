@@ -19,11 +19,8 @@ from webapp.api.paging import Pages
 router = Router()
 
 
-def is_hidden(context: dict[str, Any], submission: Submission | None) -> bool:
-    """Whether the reader of this answer must not see the submission's verdict yet."""
-    if submission is None or submission.verdict == Verdict.NOT_APPLIED:
-        return False
-    return visibility.is_sealed(context["request"].user, submission)
+def _result(submission: Submission, context: dict[str, Any]) -> visibility.ShownResult:
+    return visibility.result_for(context["request"].user, submission)
 
 
 class SubmissionOut(Schema):
@@ -56,13 +53,11 @@ class SubmissionOut(Schema):
 
     @staticmethod
     def resolve_verdict(submission: Submission, context: dict[str, Any]) -> str | None:
-        return None if is_hidden(context, submission) else submission.verdict or None
+        return _result(submission, context).verdict or None
 
     @staticmethod
     def resolve_reason(submission: Submission, context: dict[str, Any]) -> str:
-        if is_hidden(context, submission):
-            return visibility.SEALED
-        return submission.run.reason if submission.run else ""
+        return _result(submission, context).reason
 
     @staticmethod
     def resolve_overridden(submission: Submission) -> bool:
@@ -95,9 +90,8 @@ class SubmissionQuery(FilterSchema):
 @paginate(Pages)
 def list_submissions(request: ApiRequest, slug: str, query: Query[SubmissionQuery]) -> Any:
     submissions = Submission.objects.filter(task__benchmark=request.benchmark)
-    if query.verdict and request.role < Role.MAINTAINER:
-        # Searching by verdict would give away those that are hidden until their chain ends.
-        submissions = submissions.filter(task__chain="")
+    if query.verdict:
+        submissions = visibility.without_sealed(submissions, request.role)
     return query.filter(submissions).select_related("task__benchmark", "tool", "run").order_by("pk")
 
 

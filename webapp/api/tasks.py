@@ -9,7 +9,7 @@ from evaluations.models import Role, Task
 from evaluations.services.people import visibility
 from evaluations.services.people.roles import visible_benchmarks
 from webapp.access import Rule
-from webapp.api.access import ApiRequest, Needs
+from webapp.api.access import ApiRequest, Needs, known_tool
 from webapp.api.fields import Text
 from webapp.api.paging import Pages
 
@@ -40,11 +40,19 @@ class TaskOut(Schema):
     chain: str
     position: int
 
+    @staticmethod
+    def resolve_title(task: Task, context: dict[str, Any]) -> str:
+        return visibility.title_of(context["request"].user, task)
+
 
 class TaskDetail(TaskOut):
     benchmark: str = Field(alias="benchmark.slug")
     version: int | None = Field(None, alias="version.number")
     prompt: str
+
+    @staticmethod
+    def resolve_title(task: Task, context: dict[str, Any]) -> str:
+        return task.title
 
     @staticmethod
     def resolve_prompt(task: Task) -> str:
@@ -73,8 +81,9 @@ def list_tasks(request: ApiRequest, slug: str, query: Query[TaskQuery]) -> Any:
 
 
 @router.get("/tasks/{int:task_id}", response=TaskDetail, auth=Needs(Role.VIEWER))
-def get_task(request: ApiRequest, task_id: int) -> Task:
-    if previous := visibility.locked_behind(request.user, request.task):
+def get_task(request: ApiRequest, task_id: int, tool: Text = "") -> Task:
+    """Naming a tool opens the checkpoint of a chain that is that tool's next."""
+    if previous := visibility.locked_behind(request.user, request.task, known_tool(request, tool)):
         raise PermissionDenied(f"Hand in {previous.key} first.")
     return request.task
 

@@ -3,17 +3,19 @@
 from typing import Any
 
 from evaluations.models import Run, Submission
+from evaluations.services.people.visibility import whole_result
 
 
 def result_fields(submission: Submission, run: Run) -> dict[str, Any]:
+    result = whole_result(submission)
     return {
         "submission": submission.pk,
         "sample": submission.sample,
         "task": submission.task.key,
         "task_type": submission.task.task_type,
         "tool": submission.tool.name,
-        "verdict": submission.override or run.verdict or None,
-        "reason": run.reason,
+        "verdict": result.verdict or None,
+        "reason": result.reason,
         "repairs": submission.repairs,
         "ignored_paths": submission.ignored_paths,
         "counted": submission.counted,

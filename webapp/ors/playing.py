@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.contrib.auth.models import AnonymousUser
 from django.db import transaction
 from django.http import StreamingHttpResponse
 from pydantic import ValidationError
@@ -15,6 +16,7 @@ from evaluations.ors_tools import SUBMIT, TOOLS, tool_list
 from evaluations.services.assistants import ors_sessions
 from evaluations.services.assistants.prompts import episode_prompt
 from evaluations.services.people import visibility
+from evaluations.services.people.roles import Reader
 from evaluations.verdicts import Verdict
 from webapp.ors import events
 from webapp.ors.access import Caller, Refused, route
@@ -122,27 +124,31 @@ def _ending(call: Call) -> Iterable[bytes] | None:
         return events.result_events(events.success(text, {"exit_code": call.exit_code}))
     if episode.run.is_open:
         return None
+    reader = episode.run.user or AnonymousUser()
     if episode.run.status == Run.Status.CANCELLED or not episode.submission:
-        return [events.event("error", episode.run.reason)]
-    return _reward(episode.submission)
+        return [
+            events.event("error", visibility.reason_for(reader, episode.run) or "This episode has ended.")
+        ]
+    return _reward(reader, episode.submission)
 
 
-def _reward(submission: Submission) -> Iterable[bytes] | None:
-    if submission.user and visibility.is_sealed(submission.user, submission):
+def _reward(reader: Reader, submission: Submission) -> Iterable[bytes] | None:
+    if visibility.hides_result(reader, submission):
         return events.result_events(
             events.success(visibility.SEALED, {"submission": submission.pk}, finished=True)
         )
     run = submission.run
     if run is None or run.is_open:
         return None
+    result = visibility.result_for(reader, submission)
     # A zero would teach the client that its answer was wrong, which nobody knows.
-    if submission.verdict in ("", Verdict.ERROR):
-        return [events.event("error", f"There is no reward. {run.reason}")]
-    verdict = Verdict(submission.verdict)
+    if result.verdict in ("", Verdict.ERROR):
+        return [events.event("error", f"There is no reward. {result.reason}")]
+    verdict = Verdict(result.verdict)
     metadata = {"verdict": verdict, "submission": submission.pk, "counted": submission.counted}
     reward = 1.0 if verdict == Verdict.RESOLVED else 0.0
     return events.result_events(
-        events.success(f"{verdict.label}. {run.reason}", metadata, reward, finished=True)
+        events.success(f"{verdict.label}. {result.reason}", metadata, reward, finished=True)
     )
 
 

@@ -12,15 +12,15 @@ from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
 from evaluations.models import Run, Submission, Task
-from evaluations.services.people import visibility
-from evaluations.services.people.visibility import open_reason
-from evaluations.verdicts import Verdict
+from evaluations.services.people import permissions, visibility
 from webapp import navigation
 from webapp.presenters.durations import UNKNOWN, duration
 from webapp.presenters.markdown import render_markdown
 
 register = template.Library()
 register.filter("markdown", render_markdown)
+register.filter(permissions.may_administer)
+register.filter(permissions.may_maintain)
 register.filter("duration", duration)
 
 
@@ -73,19 +73,15 @@ def badge(
 
 @register.simple_tag(takes_context=True)
 def short_reason(context: template.Context, submission: Submission) -> str:
-    """What any reader of a list may know of why the submission has its verdict."""
-    if _is_sealed(context, submission):
-        return visibility.SEALED
-    if submission.override:
-        return "Decided by a reviewer."
-    return Truncator(open_reason(submission.run)).chars(120)
+    """Why the submission has its verdict, cut to fit a list."""
+    return Truncator(visibility.result_for(context["request"].user, submission).reason).chars(120)
 
 
 def _is_sealed(context: template.Context, subject: object) -> bool:
     submission = subject.submission if isinstance(subject, Run) else subject
-    if not isinstance(submission, Submission) or submission.verdict == Verdict.NOT_APPLIED:
+    if not isinstance(submission, Submission) or "request" not in context:
         return False
-    return "request" in context and visibility.is_sealed(context["request"].user, submission)
+    return visibility.hides_result(context["request"].user, submission)
 
 
 def _standing(subject: Submission | Run | Task | str | None) -> str:

@@ -15,7 +15,7 @@ from evaluations.services.grading.solutions import trees_of
 from evaluations.services.people import permissions, visibility
 from evaluations.services.queueing.status import runs_ahead, stall_of
 from evaluations.services.storage.assets import open_asset
-from evaluations.verdicts import Findings, Verdict
+from evaluations.verdicts import Findings
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
 from webapp.presenters.test_results import compare_tests
@@ -56,7 +56,7 @@ def run_page(request: Request, run: Run) -> HttpResponse:
 @allow(Role.VIEWER)
 def run_status(request: Request, run: Run) -> HttpResponse:
     """What an open page polls for. One that is not reading the logs reloads when the run ends."""
-    sealed = run.submission and _is_sealed(request, run.submission)
+    sealed = run.submission and visibility.hides_result(request.user, run.submission)
     if sealed or not (run.is_open or "stay" in request.GET):
         return HttpResponseClientRefresh()
     context = _status(request, run) | {"stay": "stay" in request.GET, "polled": True}
@@ -66,7 +66,7 @@ def run_status(request: Request, run: Run) -> HttpResponse:
 
 
 def _page(request: Request, run: Run) -> HttpResponse:
-    if run.submission and _is_sealed(request, run.submission):
+    if run.submission and visibility.hides_result(request.user, run.submission):
         return render(request, "runs/sealed.html", {"submission": run.submission, "why": visibility.SEALED})
     context = _status(request, run)
     tabs = ["logs", "details"]
@@ -85,10 +85,6 @@ def _page(request: Request, run: Run) -> HttpResponse:
         "outcome": run.outcome if tab in ("tests", "details") else None,
     }
     return render(request, "runs/page.html", context | TABS[tab](request, run, context))
-
-
-def _is_sealed(request: Request, submission: Submission) -> bool:
-    return submission.verdict != Verdict.NOT_APPLIED and visibility.is_sealed(request.user, submission)
 
 
 def _first_tab(run: Run, may_read: bool) -> str:
@@ -114,12 +110,16 @@ def _status(request: Request, run: Run) -> Context:
         "version": run.version,
         "current": current,
         "may_read": may_read,
-        "reason": run.reason if may_read else visibility.open_reason(run),
+        "reason": visibility.reason_for(request.user, run),
+        "task_title": task and visibility.title_of(request.user, task),
+        "may_read_notes": submission and visibility.may_read_notes(request.user, submission),
         "may_cancel": run.is_open and permissions.may_cancel(request.user, run),
         **(reviews.gate_context(request, task) if task else {}),
     }
     if submission and current:
         context["decision"] = submission.override and submission.history.filter(action="override").last()
+        if not context["decision"]:
+            context["reason"] = visibility.result_for(request.user, submission).reason
         context["may_rerun"] = (
             run.kind == "grade"
             and not (run.is_open or submission.withdrawn or submission.outdated)
@@ -159,7 +159,7 @@ def _diff(request: Request, run: Run, context: Context) -> Context:
     found: Context = {"start": start, "solution": solution, "version": run.version or submission.version}
     if not solution:
         found["upload"] = as_plain_text(open_asset(submission.patch).read(UPLOAD_SHOWN_BYTES))
-    if submission.transcript and request.role >= Role.EVALUATOR:
+    if submission.transcript and context["may_read_notes"]:
         found["transcript"] = as_plain_text(open_asset(submission.transcript).read(UPLOAD_SHOWN_BYTES))
         found["transcript_cut"] = submission.transcript.size > UPLOAD_SHOWN_BYTES
     beside = request.GET.get(

@@ -1,12 +1,13 @@
 """The list of submissions, and their files."""
 
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import render
 
 from evaluations.models import Benchmark, Role, Run, Submission, Tool
 from evaluations.models.submissions import VERDICT_CHOICES
-from evaluations.services.people.visibility import without_sealed
+from evaluations.services.people.visibility import may_read_notes, without_sealed
 from evaluations.services.queueing.status import progress_of, running_scores, stall_of
 from evaluations.services.storage.assets import open_asset
 from evaluations.task_types import TASK_TYPES
@@ -62,6 +63,8 @@ def patch_file(request: Request, submission: Submission) -> FileResponse:
 
 @allow(Role.EVALUATOR)
 def transcript_file(request: Request, submission: Submission) -> FileResponse:
+    if not may_read_notes(request.user, submission):
+        raise PermissionDenied("This transcript quotes a checkpoint that your work has not reached.")
     if submission.transcript is None:
         raise Http404
     name = f"submission-{submission.pk}-transcript.txt"

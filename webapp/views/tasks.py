@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation
-from evaluations.services.people import visibility
+from evaluations.services.people import permissions, visibility
 from evaluations.services.queueing.status import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
 from evaluations.trees.mirror import EMPTY_TREE
@@ -28,7 +28,7 @@ def task_list(request: Request, benchmark: Benchmark) -> HttpResponse:
     chosen = {name: words(request, name) for name in ("task_type", "state", "repo")}
     tasks = tasks.filter(**{name: value for name, value in chosen.items() if value})
     if query := words(request, "q"):
-        titled = benchmark.tasks.filter(title__icontains=query).values("key")
+        titled = visibility.tasks_titled(request.user, benchmark, query).values("key")
         tasks = tasks.filter(Q(key__icontains=query) | Q(key__in=titled))
     page = Paginator(tasks, PAGE_SIZE).get_page(request.GET.get("page"))
     progress = progress_of(benchmark)
@@ -41,7 +41,7 @@ def task_list(request: Request, benchmark: Benchmark) -> HttpResponse:
         "chosen": chosen,
         "query": query,
         "progress": progress,
-        "unvalidated": request.role == Role.MAINTAINER
+        "unvalidated": permissions.may_maintain(request.user, benchmark)
         and not progress.open_runs
         and benchmark.tasks.filter(state=Task.State.PENDING).count(),
         "busy": progress.open_runs,
@@ -60,13 +60,9 @@ def _rows(request: Request, tasks: list[Task]) -> list[tuple[Task, str, Any]]:
     )
     by_task = {tally["task"]: tally for tally in tallies}
     under_way = Validation.objects.filter(version__task__in=tasks, state=Validation.State.RUNNING)
-    # An edit task's own title spells out the fix, which would spoil the issue's agent task.
-    issues = request.benchmark.tasks.filter(task_type="agent", key__in=[task.key for task in tasks])
-    titles = dict(issues.values_list("key", "title"))
+    titles = visibility.titles_of(request.user, request.benchmark, tasks)
     for task in tasks:
-        task.title = titles.get(task.key, task.title)
-        if visibility.locked_behind(request.user, task):
-            task.title = ""
+        task.title = titles[task.pk]
     validating = set(under_way.values_list("version", flat=True))
     return [
         (task, "validating" if task.version_id in validating else task.state, by_task.get(task.pk))
@@ -77,7 +73,8 @@ def _rows(request: Request, tasks: list[Task]) -> list[tuple[Task, str, Any]]:
 @allow(Role.VIEWER)
 def task_page(request: Request, task: Task) -> HttpResponse:
     if previous := visibility.locked_behind(request.user, task):
-        return render(request, "pages/locked.html", {"task": task, "previous": previous})
+        locked = {"task": task, "previous": previous, "tools": visibility.tools_due_at(task)}
+        return render(request, "pages/locked.html", locked)
     version = task.version
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else "prompt"
     latest = version.validations.order_by("pk").last() if version else None

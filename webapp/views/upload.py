@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from evaluations.errors import InputError, NotApplied
 from evaluations.models import Role, Submission, Task
 from evaluations.services.grading import submitting
-from evaluations.services.people import visibility
+from evaluations.services.people import permissions, visibility
 from evaluations.services.people.roles import visible_tools
 from evaluations.services.people.tools import tool_named
 from evaluations.services.queueing import queue
@@ -25,9 +25,14 @@ from webapp.presenters.uploads import UPLOAD_SHOWN_BYTES, as_plain_text
 
 @allow(Role.EVALUATOR)
 def upload(request: Request, task: Task) -> HttpResponse:
-    if task.version is None or visibility.locked_behind(request.user, task):
+    if task.version is None or not permissions.may_upload(request.user, task):
         return redirect(task)
-    context: dict[str, Any] = {"task": task, "version": task.version, "tools": visible_tools(request.user)}
+    context: dict[str, Any] = {
+        "task": task,
+        "version": task.version,
+        "tools": visible_tools(request.user),
+        "task_title": visibility.title_of(request.user, task),
+    }
     if request.method != "POST":
         queue.expect_run(task.version_id)
         blank = UploadForm(task)

@@ -56,7 +56,7 @@ def worklist(
             continue
         if hold := held.get(task.pk):
             (found.mine if hold.user_id == user.pk else found.others).append(hold)
-        elif task.chain in stalled or visibility.locked_behind(user, task):
+        elif task.chain in stalled or visibility.locked_behind(user, task, tool):
             found.after_chain.append(task)
         elif task.pk in skipped:
             found.skipped.append(task)

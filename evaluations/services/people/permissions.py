@@ -5,7 +5,8 @@ A route's own rule (`webapp.access`) is the least role that it takes. These rule
 
 from django.db.models import QuerySet
 
-from evaluations.models import Benchmark, Role, Run, Submission, Tool
+from evaluations.models import Benchmark, Role, Run, Submission, Task, Tool
+from evaluations.services.people import visibility
 from evaluations.services.people.roles import Reader, benchmarks_with_role, has_role
 from evaluations.services.people.tools import benchmarks_using
 from evaluations.verdicts import Verdict
@@ -24,6 +25,13 @@ def may_maintain(user: Reader, benchmark: Benchmark) -> bool:
 def may_evaluate(user: Reader, benchmark: Benchmark) -> bool:
     """Whether this person may take tasks and hand in work, by whatever way."""
     return has_role(user, benchmark, Role.EVALUATOR)
+
+
+def may_upload(user: Reader, task: Task) -> bool:
+    """Whether this person could hand in the task for some tool, whoever did that tool's earlier work."""
+    if not may_evaluate(user, task.benchmark):
+        return False
+    return not visibility.locked_behind(user, task) or visibility.tools_able_to_take(task).exists()
 
 
 def may_flag(user: Reader, submission: Submission) -> bool:

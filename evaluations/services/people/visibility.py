@@ -1,22 +1,36 @@
-"""Who sees a task's gold, hidden tests and test logs.
+"""What a person may see. Pages, the API, ORS, commands and exports ask here, and hide nothing themselves.
 
-Maintainers always do. An evaluator does after handing in that task and then asking to, which marks
-that person's later submissions on the same issue.
+Four things are kept from some readers of a benchmark:
+
+- A checkpoint's prompt is *locked* until the evaluator's work has reached it.
+- A tool's results along a chain are *sealed* until its last checkpoint is in.
+- Gold, hidden tests and logs, and any reason that may quote them, are for maintainers. An evaluator sees them
+  after handing in that task and then asking to, which marks that person's later work on the same issue.
+- A title that spells out another task's answer is shown only above its own prompt.
+
+`permissions` says what a person may do.
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from evaluations.errors import InputError
-from evaluations.models import Role, Run, Submission, Task, Tool
+from evaluations.models import Benchmark, Role, Run, Submission, Task, Tool
 from evaluations.models.reviews import HistoryEntry
-from evaluations.services.people.roles import Reader, benchmarks_with_role, role_of
+from evaluations.models.workspaces import Workspace
+from evaluations.scoring.sealing import seal
+from evaluations.scoring.sheet import Sheet
+from evaluations.services.people.roles import Reader, benchmarks_with_role, has_role, role_of
+from evaluations.task_types import TASK_TYPES
 from evaluations.verdicts import Verdict
 
 SEALED = "Results stay hidden until the chain's last checkpoint is handed in."
+QUARANTINED = "The task is quarantined, so nothing is graded."
 
 
 class GoldAccess(StrEnum):
@@ -26,18 +40,165 @@ class GoldAccess(StrEnum):
     CLOSED = "closed"
 
 
-def locked_behind(user: Reader, task: Task) -> Task | None:
-    """The task that this evaluator must hand in before reading this one's prompt. None means it is open."""
-    if not task.chain or role_of(user, task.benchmark) != Role.EVALUATOR:
+@dataclass(frozen=True)
+class ShownResult:
+    verdict: str  # Empty while there is none, or while it is sealed.
+    reason: str
+
+
+# Prompts and titles.
+
+
+def locked_behind(user: Reader, task: Task, tool: Tool | None = None) -> Task | None:
+    """The checkpoint that must be handed in before this evaluator reads this one. None means it is open.
+
+    Naming a tool opens the checkpoint at which that tool waits, whoever brought it there.
+    """
+    if not task.chain or not _locked_tasks(user, task.benchmark).filter(pk=task.pk).exists():
         return None
-    previous = task.chain_tasks().filter(position__lt=task.position).last()
-    return previous if previous and not previous.submissions.filter(user_id=user.pk or 0).exists() else None
+    if tool and tool.pk and tools_due_at(task).filter(pk=tool.pk).exists():
+        return None
+    return _previous(task)
 
 
-def has_finished(user: Reader, task: Task) -> bool:
-    """Whether this person has handed in the chain's last task. A task with no chain is its own last."""
-    last = task.chain_tasks().last() if task.chain else task
-    return last is not None and last.submissions.filter(user_id=user.pk or 0).exists()
+def tools_able_to_take(task: Task) -> QuerySet[Tool]:
+    """The tools whose answer to the checkpoint before this one stands. Any evaluator may go on for them."""
+    return Tool.objects.filter(pk__in=_standing_tools(_previous(task)))
+
+
+def tools_due_at(task: Task) -> QuerySet[Tool]:
+    """The tools whose next checkpoint is this one."""
+    return tools_able_to_take(task).exclude(pk__in=_standing_tools(task))
+
+
+def titles_of(user: Reader, benchmark: Benchmark, tasks: Iterable[Task]) -> dict[int, str]:
+    """Each task's title by its id, for wherever it is named without its prompt. A locked one has none."""
+    tasks = list(tasks)
+    spoiling = [task.key for task in tasks if task.type.gives_away]
+    rows = benchmark.tasks.filter(key__in=spoiling).values_list("key", "task_type", "title")
+    siblings = {(key, task_type): title for key, task_type, title in rows}
+    titles = {task.pk: siblings.get((task.key, task.type.gives_away), task.title) for task in tasks}
+    if chained := [task.pk for task in tasks if task.chain]:
+        locked = _locked_tasks(user, benchmark).filter(pk__in=chained).values_list("pk", flat=True)
+        titles |= dict.fromkeys(locked, "")
+    return titles
+
+
+def title_of(user: Reader, task: Task) -> str:
+    return titles_of(user, task.benchmark, [task])[task.pk]
+
+
+def tasks_titled(user: Reader, benchmark: Benchmark, words: str) -> QuerySet[Task]:
+    """The tasks whose title holds the words, less those whose own title `titles_of` hides."""
+    found = benchmark.tasks.filter(title__icontains=words).exclude(pk__in=_locked_tasks(user, benchmark))
+    for name, task_type in TASK_TYPES.items():
+        if task_type.gives_away:
+            spoiled = benchmark.tasks.filter(task_type=task_type.gives_away)
+            found = found.exclude(task_type=name, key__in=spoiled.values("key"))
+    return found
+
+
+def may_read_notes(user: Reader, submission: Submission) -> bool:
+    """Whether its notes and transcript are open. They may quote the prompt."""
+    task = submission.task
+    return has_role(user, task.benchmark, Role.EVALUATOR) and not locked_behind(user, task)
+
+
+def _locked_tasks(user: Reader, benchmark: Benchmark) -> QuerySet[Task]:
+    """An evaluator has reached the last checkpoint that they took, and the one after their last answer."""
+    if role_of(user, benchmark) != Role.EVALUATOR:
+        return Task.objects.none()
+    earlier = Task.objects.filter(**_same_chain("", ""), position__lt=OuterRef("position"))
+    own = {**_same_chain("task__", ""), "user": user.pk}
+    return (
+        benchmark.tasks.exclude(chain="")
+        .alias(previous=Subquery(earlier.order_by("-position").values("position")[:1]))
+        .filter(
+            Exists(earlier),
+            ~Exists(Submission.objects.filter(**own, task__position__gte=OuterRef("previous"))),
+            ~Exists(Workspace.objects.filter(**own, task__position__gte=OuterRef("position"))),
+        )
+    )
+
+
+def _same_chain(inner: str, outer: str) -> dict[str, OuterRef]:
+    """A subquery's filter for the outer row's chain. Each prefix leads from its query's row to a task."""
+    return {inner + name: OuterRef(outer + name) for name in ("benchmark", "task_type", "chain")}
+
+
+def _previous(task: Task) -> Task | None:
+    return task.chain_tasks().filter(position__lt=task.position).last() if task.chain else None
+
+
+def _standing_tools(task: Task | None) -> list[int]:
+    standing = Submission.objects.filter(task=task, withdrawn=False, outdated=False)
+    return list(standing.values_list("tool", flat=True))
+
+
+# Verdicts and their reasons.
+
+
+def result_for(user: Reader, submission: Submission) -> ShownResult:
+    """The submission's verdict and the reason for that very verdict, as this reader may see them."""
+    if hides_result(user, submission):
+        return ShownResult("", SEALED)
+    reason = _reason_beyond_run(submission) or (submission.run and reason_for(user, submission.run))
+    return ShownResult(submission.verdict, reason or "")
+
+
+def whole_result(submission: Submission) -> ShownResult:
+    """The same with nothing hidden, for a maintainer's export and for commands on the data folder itself."""
+    reason = _reason_beyond_run(submission) or (submission.run and submission.run.reason)
+    return ShownResult(submission.verdict, reason or "")
+
+
+def run_result_for(user: Reader, run: Run) -> ShownResult:
+    """What one run concluded. That need not be what its submission stands at."""
+    if run.submission and hides_result(user, run.submission):
+        return ShownResult("", SEALED)
+    return ShownResult(run.verdict, reason_for(user, run))
+
+
+def reason_for(user: Reader, run: Run) -> str:
+    """The run's own reason for those who may read its log, and otherwise what anyone may know."""
+    for_anyone = open_reason(run)
+    if run.reason in ("", for_anyone):
+        return for_anyone
+    return run.reason if may_read_run(user, run) else for_anyone
+
+
+def open_reason(run: Run | None) -> str:
+    """The run's reason as everyone who sees its verdict may read it.
+
+    A judgement names no hidden test. An error or a quarantine may quote a log.
+    """
+    if run is None or run.is_open:
+        return ""
+    if run.status == Run.Status.CANCELLED:
+        return "It was cancelled."
+    if run.verdict == Verdict.ERROR:
+        return "The run failed through no fault of the tool."
+    if run.submission_id and run.verdict:
+        return run.reason
+    if run.submission is None:
+        return ""
+    if run.submission.task.state == Task.State.QUARANTINED:
+        return QUARANTINED
+    return (
+        "A reviewer gives this verdict." if run.submission.task.manual_review else "The run gave no verdict."
+    )
+
+
+def _reason_beyond_run(submission: Submission) -> str:
+    """Why the submission does not stand at its run's verdict, or "" if it does."""
+    if submission.override and submission.verdict:
+        decision = submission.history.filter(action=HistoryEntry.Action.OVERRIDE).last()
+        return f"Decided by a reviewer. {decision.reason if decision else ''}".rstrip()
+    if submission.verdict or not (submission.run and submission.run.verdict):
+        return ""
+    if submission.task.state == Task.State.QUARANTINED:
+        return QUARANTINED
+    return "It has yet to be graded on the task as that is now."
 
 
 def is_sealed(user: Reader, submission: Submission) -> bool:
@@ -47,6 +208,31 @@ def is_sealed(user: Reader, submission: Submission) -> bool:
         return False
     last = task.chain_tasks().last()
     return last is not None and not last.submissions.filter(tool_id=submission.tool_id).exists()
+
+
+def hides_result(user: Reader, submission: Submission) -> bool:
+    """`is_sealed`, except that a patch which did not apply is said at once, since no test has seen it."""
+    did_not_apply = submission.verdict == Verdict.NOT_APPLIED and not submission.solution_tree
+    return not did_not_apply and is_sealed(user, submission)
+
+
+def without_sealed(submissions: QuerySet[Submission], role: Role) -> QuerySet[Submission]:
+    """Leave out what `is_sealed` hides, so that no count or filter gives a verdict away."""
+    if role == Role.MAINTAINER:
+        return submissions
+    later = Task.objects.filter(**_same_chain("", "task__"), position__gt=OuterRef("task__position"))
+    finished = Submission.objects.filter(
+        ~Exists(later), **_same_chain("task__", "task__"), tool=OuterRef("tool")
+    )
+    return submissions.filter(Q(task__chain="") | Exists(finished))
+
+
+def sealed_sheet(view: Sheet, whole: Sheet, role: Role) -> Sheet:
+    """A board's results, as far as this role may see them one by one."""
+    return view if role == Role.MAINTAINER else seal(view, whole)
+
+
+# Gold, hidden tests and logs.
 
 
 def gold_access(user: Reader, task: Task) -> GoldAccess:
@@ -75,34 +261,10 @@ def may_read_run(user: Reader, run: Run) -> bool:
     return role == Role.MAINTAINER or (role is not None and user.is_authenticated and run.user_id == user.pk)
 
 
-def open_reason(run: Run | None) -> str:
-    """The run's reason, if everyone who sees its verdict may read it.
-
-    A judgement names no hidden test. An error or a quarantine may quote a log.
-    """
-    if run is None:
-        return ""
-    if run.verdict == Verdict.ERROR:
-        return "The run failed through no fault of the tool."
-    return run.reason if run.submission_id and run.verdict else ""
-
-
-def without_sealed(submissions: QuerySet[Submission], role: Role) -> QuerySet[Submission]:
-    """Leave out what `is_sealed` hides, so that no count or filter gives a verdict away."""
-    if role == Role.MAINTAINER:
-        return submissions
-
-    def same_chain(prefix: str) -> dict[str, OuterRef]:
-        return {prefix + name: OuterRef(f"task__{name}") for name in ("benchmark", "task_type", "chain")}
-
-    later = Task.objects.filter(**same_chain(""), position__gt=OuterRef("task__position"))
-    finished = Submission.objects.filter(~Exists(later), **same_chain("task__"), tool=OuterRef("tool"))
-    return submissions.filter(Q(task__chain="") | Exists(finished))
-
-
-def sees_workers(user: Reader) -> bool:
-    """Whether this person may read the workers' names, and what holds them up."""
-    return user.is_superuser or benchmarks_with_role(user, Role.MAINTAINER).exists()
+def has_finished(user: Reader, task: Task) -> bool:
+    """Whether this person has handed in the chain's last task. A task with no chain is its own last."""
+    last = task.chain_tasks().last() if task.chain else task
+    return last is not None and last.submissions.filter(user_id=user.pk or 0).exists()
 
 
 def task_of(run: Run) -> Task | None:
@@ -141,3 +303,8 @@ def tools_waiting(task: Task) -> list[Tool]:
     siblings = Task.objects.filter(benchmark=task.benchmark_id, key=task.key)
     types = set(siblings.exclude(state=Task.State.QUARANTINED).values_list("task_type", flat=True))
     return list(Tool.objects.filter(pk__in={tool for tool, kind in taken - done if kind in types}))
+
+
+def sees_workers(user: Reader) -> bool:
+    """Whether this person may read the workers' names, and what holds them up."""
+    return user.is_superuser or benchmarks_with_role(user, Role.MAINTAINER).exists()

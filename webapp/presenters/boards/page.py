@@ -17,8 +17,8 @@ from evaluations.models.workspaces import Pilot
 from evaluations.scoring import filters
 from evaluations.scoring.board import Board
 from evaluations.scoring.export import FORMATS, Record
-from evaluations.scoring.sealing import seal
 from evaluations.scoring.sheet import Sheet, ToolFacts
+from evaluations.services.people import visibility
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, View, allow
 from webapp.presenters.boards.address import Address
@@ -43,9 +43,8 @@ class Page:
     @cached_property
     def evidence(self) -> Sheet:
         """The results in view, as far as this reader may see them one by one."""
-        if self.request.role == Role.MAINTAINER:
-            return self.board.sheet
-        return seal(self.board.sheet, self.address.whole_sheet(self.task_type))
+        whole = self.address.whole_sheet(self.task_type)
+        return visibility.sealed_sheet(self.board.sheet, whole, self.request.role)
 
     def tool_link(self, tool: ToolFacts, **changes: Any) -> str:
         query = urlencode(self.address.query | changes, doseq=True) if changes else self._query
