@@ -15,6 +15,7 @@ from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
+from evaluations.services.storage.schema import refuse_newer_database
 from workers.sandboxes import choose_backend
 from workers.sandboxes.snapshots import budget
 from workers.sandboxes.snapshots.install_settings import ca_bundle, install_network
@@ -91,6 +92,10 @@ def check_database() -> Diagnosis:
             else "Start PostgreSQL, and check the host, user, password and database in DATABASE_URL."
         )
         return Diagnosis("failed", str(error).strip().splitlines()[0], remedy)
+    try:
+        refuse_newer_database()
+    except InputError as error:
+        return Diagnosis("failed", str(error), "Install the release that last used this database.")
     version = ".".join(map(str, connection.get_database_version()))
     return Diagnosis("ok", f"{connection.display_name} {version}, {name}")
 

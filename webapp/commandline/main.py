@@ -13,6 +13,9 @@ from evaluations.errors import InputError
 # These also run on Windows and against a server, so they start without Django.
 EVALUATOR_COMMANDS = ("prepare", "generate-patch", "test")
 
+# Django's commands that store nothing, and help to look into a database from a later release.
+INSPECTING_COMMANDS = ("check", "dbshell", "makemigrations", "showmigrations")
+
 USAGE = """\
 usage: goldrun COMMAND [--json] [--help]
 
@@ -81,8 +84,12 @@ def _run_django_command(name: str, arguments: list[str]) -> None:
     import django
     from django.core.management import execute_from_command_line, get_commands
 
+    from evaluations.services.storage.schema import refuse_newer_database
+    from workers.sandboxes import sandbox_setting
+
     try:
         django.setup()
+        sandbox_setting()
     except InputError as error:
         _refuse(str(error))
     except OSError as error:
@@ -91,6 +98,12 @@ def _run_django_command(name: str, arguments: list[str]) -> None:
     if not (command := known.get(name.replace("_", "-"))):
         close = get_close_matches(name, known, 1)
         _refuse(f"There is no command {name!r}. " + (f"Did you mean {close[0]}?" if close else "See --help."))
+    # Goldrun's own commands do this as they prepare the database.
+    if get_commands()[command] != "webapp" and command not in INSPECTING_COMMANDS:
+        try:
+            refuse_newer_database()
+        except InputError as error:
+            _refuse(str(error))
     execute_from_command_line(["goldrun", command, *arguments])
 
 

@@ -26,8 +26,10 @@ from django.utils import timezone
 from evaluations.errors import InputError
 from evaluations.limits import MB
 from evaluations.models.fields import storable
+from evaluations.services.storage.schema import from_later_release
 
-FORMAT = "goldrun-backup-1"
+FORMAT_FAMILY = "goldrun-backup-"
+FORMAT = f"{FORMAT_FAMILY}1"
 MANIFEST = "manifest.json"
 LEFT_OUT = ("evaluations.worker", "sessions.session")  # They describe the moment, not the data.
 READ_ROWS = 20  # A row can hold a megabyte.
@@ -74,8 +76,11 @@ def restore(path: Path) -> Counts:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST)) if MANIFEST in archive.namelist() else {}
-            if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            written_as = str(manifest.get("format")) if isinstance(manifest, dict) else ""
+            if not written_as.startswith(FORMAT_FAMILY):
                 raise InputError(f"{path} is not a file that `goldrun backup` wrote.")
+            if written_as != FORMAT:
+                raise from_later_release(str(path), f"the format {written_as!r}")
             # SQLite can change its schema inside a transaction only if its checks were off beforehand.
             with connection.constraint_checks_disabled(), transaction.atomic():
                 _replace(archive, manifest)
@@ -100,10 +105,7 @@ def _replace(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
     loader = MigrationExecutor(connection).loader
     stored = [(app, name) for app, name in manifest["migrations"]]
     if unknown := [f"{app}.{name}" for app, name in stored if (app, name) not in loader.graph.nodes]:
-        raise InputError(
-            f"{archive.filename} comes from a later release (it has the migration {unknown[-1]}). "
-            "Upgrade Goldrun first."
-        )
+        raise from_later_release(str(archive.filename), f"the migration {unknown[-1]}")
     _drop_tables()
     executor = MigrationExecutor(connection)
     plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
