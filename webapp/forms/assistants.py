@@ -10,6 +10,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark
 from evaluations.models.assistants import Launch
 from evaluations.services.assistants import launches
+from evaluations.task_types import TASK_TYPES, live_task_types
 from workers.assistants.definition import Definition, bundled_definitions
 
 OWN = "command"
@@ -79,7 +80,7 @@ class LaunchForm(forms.Form):
         self.definitions = bundled_definitions()
         assistants = [(name, f"{each.label} {each.version}") for name, each in self.definitions.items()]
         present = set(launches.open_tasks(benchmark).values_list("task_type", flat=True))
-        types = [(name, name.capitalize()) for name in launches.LIVE_TASK_TYPES if name in present]
+        types = [(name, TASK_TYPES[name].label) for name in live_task_types() if name in present]
         self.fields["assistant"] = forms.ChoiceField(choices=[*assistants, (OWN, "A command of your own")])
         self.fields["task_type"] = forms.ChoiceField(choices=[("", "All"), *types], required=False)
         if not user.is_superuser:

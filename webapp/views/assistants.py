@@ -12,6 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
 from evaluations.services.assistants import launches, ors_sessions
+from evaluations.task_types import live_task_types
 from evaluations.verdicts import Verdict
 from webapp.access import Request, allow
 from webapp.forms.assistants import LaunchForm, ResumeForm
@@ -36,6 +37,8 @@ def assistants(request: Request, benchmark: Benchmark) -> HttpResponse:
         "form": form,
         "launches": rows.order_by("-pk"),
         "has_tasks": launches.open_tasks(benchmark).exists(),
+        "no_tasks_text": f"They take tasks of the types {', '.join(live_task_types())}. "
+        "Import some, or mend the quarantined ones.",
         "no_docker": ors_sessions.workers_problem(),
         "address": request.build_absolute_uri("/").rstrip("/"),
     }

@@ -12,14 +12,13 @@ from django.db import transaction
 from evaluations.errors import InputError, LimitError, PlatformError
 from evaluations.models import Benchmark, Validation
 from evaluations.models.assistants import Episode
-from evaluations.sandbox import Command, Sandbox, SandboxSpec
+from evaluations.sandbox import Command, Sandbox
 from evaluations.services.assistants import episodes
 from evaluations.services.assistants.ors_sessions import NEEDS_DOCKER
-from evaluations.services.assistants.prompts import FUNCTION_FOLDER, STATIC_FOLDER
+from evaluations.services.assistants.prompts import STATIC_FOLDER
 from evaluations.services.grading import solutions, validating
 from evaluations.services.storage import mirrors
-from evaluations.task_types.terminal import TERMINAL, place_tree
-from evaluations.trees.mirror import EMPTY_TREE
+from evaluations.task_types.placing import place_tree
 from evaluations.trees.paths import encode_path
 from evaluations.verdicts import Outcome
 from workers.assistants.folder import WatchedFolder, WatchedImageFolder
@@ -64,8 +63,9 @@ class Live:
         self.episode.run = claim.run
         self.bench = WorkerContext(claim, mirrors.open_mirror(self.version))
         self.start_tree = solutions.start_tree_after(self.version, self.episode.parent)
-        self.in_place = self.version.task.task_type == TERMINAL.name
-        self.user = self.content.data.get("work_user", "") if self.in_place else ""
+        self.task_type = self.version.task.type
+        self.in_place = self.task_type.judged_in_place
+        self.user = self.task_type.work_user(self.content)
         self.open_network = False
         self._run_fields: dict[str, Any] = {}
         self._started = time.monotonic()
@@ -90,20 +90,20 @@ class Live:
         volumes: Mapping[str, str] | None = None,
         ignore: Sequence[str] = (),
     ) -> Iterator[None]:
-        """`resources` are limits of the recipe. A terminal task keeps those that it was validated with."""
-        spec = self._spec(resources)
+        """`resources` are limits of the recipe, which the task's type may decline."""
+        spec = self.task_type.live_spec(self.bench.mirror, self.content, self.start_tree, resources)
         spec = replace(spec, network=spec.network or network, volumes=volumes or {})
         self.open_network = spec.network
         self._run_fields = self.bench.run_fields(spec)
         with self.bench.sandbox(spec, self.start_tree) as self.sandbox:
             if self.in_place:
-                TERMINAL.prepare(self.sandbox)
+                self.task_type.prepare(self.sandbox)
             else:
                 paths = b"".join(
                     encode_path(path) + b"\0" for path in self.bench.mirror.entries(self.start_tree)
                 )
                 self.bench.run(self.sandbox, "Prepare the folder", Command(ONE_COMMIT, 600, stdin=paths))
-            if static := self.content.trees.get("assets"):
+            if static := self.task_type.assets_tree(self.content):
                 place_tree(self.bench.mirror, self.sandbox, static, STATIC_FOLDER)
             watched = WatchedImageFolder if self.in_place else WatchedFolder
             self._folder = watched(self.sandbox, self.bench.mirror, self.start_tree, ignore)
@@ -121,14 +121,14 @@ class Live:
         if not self.in_place:
             return self.end(work, reason, **details)
         # The patch only shows the work here, so one that cannot be made takes nothing from the verdict.
-        self.judge(TERMINAL.verify(self.bench, self.sandbox, self.content), work, **details)
+        self.judge(self.task_type.verify(self.bench, self.sandbox, self.content), work, **details)
 
     def judge(self, outcome: Outcome, work: bytes | InputError = b"", **details: Any) -> None:
         """End with a verdict that was reached in this sandbox."""
         validation = self.validation()
         fields: dict[str, Any] = {"reason": f"The task is quarantined. {validation.reason}"}
         if validation.state == Validation.State.READY:
-            fields = TERMINAL.judge(self.content, validation.findings, outcome).run_fields()
+            fields = self.task_type.judge(self.content, validation.findings, outcome).run_fields()
         self.end(work if isinstance(work, bytes) else b"", "", outcome, fields, **details)
 
     def end(
@@ -149,13 +149,3 @@ class Live:
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
-
-    def _spec(self, resources: Mapping[str, Any]) -> SandboxSpec:
-        task = self.version.task
-        if self.in_place:
-            return TERMINAL.sandbox_spec(self.bench.mirror, self.content)
-        recipe = replace(self.content.recipe, **resources)
-        if task.task_type == "function":
-            recipe = replace(recipe, folder=FUNCTION_FOLDER)
-        # The grading snapshot may have been installed from gold's manifests, so it is never used here.
-        return SandboxSpec(recipe, self.start_tree if task.repo else EMPTY_TREE, live=True)

@@ -13,7 +13,6 @@ from evaluations.models.assistants import Episode, Launch
 from evaluations.sandbox import Command
 from evaluations.services.assistants.prompts import episode_prompt
 from evaluations.services.storage import assets
-from evaluations.task_types.terminal import DEFAULT_WORK_SECONDS
 from evaluations.verdicts import Cause, Judgement, Verdict
 from workers.assistants import toolkit
 from workers.assistants.definition import Definition
@@ -66,7 +65,7 @@ def run_assistant(claim: Claim) -> None:
 
 
 def _attempt(live: Live, launch: Launch, definition: Definition, relay: Relay) -> None:
-    seconds = launch.timeout_seconds or live.content.data.get("work_seconds") or DEFAULT_WORK_SECONDS
+    seconds = launch.timeout_seconds or live.task_type.work_seconds(live.content)
     scratch = f"{live.sandbox.scratch}/assistant"
     prompt = episode_prompt(live.version).encode()
     live.sandbox.exec(Command(f"mkdir -m 777 {scratch} && cat > {scratch}/prompt.md", 60, stdin=prompt), len)

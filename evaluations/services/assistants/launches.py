@@ -21,9 +21,9 @@ from evaluations.run_kinds import Queue, RunKind
 from evaluations.services.grading import run_lifecycle, validating
 from evaluations.services.people.tools import tool_named
 from evaluations.services.queueing import queue
+from evaluations.task_types import live_task_types
 from evaluations.verdicts import Verdict
 
-LIVE_TASK_TYPES = ("agent", "edit", "function", "iterative", "terminal")
 VENDORS = {
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
     "anthropic": ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
@@ -38,9 +38,9 @@ def known_services() -> dict[str, str]:
 
 
 def open_tasks(benchmark: Benchmark) -> QuerySet[Task]:
-    """The tasks that can be worked on in a live sandbox. An autocomplete prompt holds its own answer."""
+    """The tasks that can be worked on in a live sandbox."""
     states = (Task.State.READY, Task.State.PENDING)
-    return benchmark.tasks.filter(task_type__in=LIVE_TASK_TYPES, state__in=states).order_by("pk")
+    return benchmark.tasks.filter(task_type__in=live_task_types(), state__in=states).order_by("pk")
 
 
 def choose_tasks(benchmark: Benchmark, patterns: Sequence[str] = (), task_type: str = "") -> list[Task]:
@@ -53,7 +53,7 @@ def choose_tasks(benchmark: Benchmark, patterns: Sequence[str] = (), task_type: 
             raise InputError(f"{which} that matches {pattern!r}.")
         chosen |= found
     if not chosen:
-        raise InputError(f"{which}. Assistants take tasks of the types {', '.join(LIVE_TASK_TYPES)}.")
+        raise InputError(f"{which}. Assistants take tasks of the types {', '.join(live_task_types())}.")
     last = {task.chain: task.position for task in sorted(chosen, key=lambda task: task.position)}
     links = benchmark.tasks.exclude(chain="").exclude(version=None)
     chosen |= {task for task in links if task.position < last.get(task.chain, 0)}

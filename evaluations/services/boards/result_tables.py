@@ -15,7 +15,6 @@ from evaluations.scoring.layout import Layout
 from evaluations.scoring.sheet import Attempt, Line, Result, Sheet, Source, TaskFacts, ToolFacts
 from evaluations.task_types import TASK_TYPES
 
-DEFAULT_LAYOUT = Layout()
 ROWS_AT_ONCE = 5_000
 
 # The denominator: ready tasks, and those that have only reported scores to go by.

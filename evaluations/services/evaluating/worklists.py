@@ -8,9 +8,7 @@ from evaluations.models import Benchmark, Submission, Task, Tool
 from evaluations.models.workspaces import Workspace
 from evaluations.services.evaluating import pilots, workspaces
 from evaluations.services.people import visibility
-
-# Their start trees hold most of gold, so whoever has seen one knows the agent task's answer.
-REVEALING_TYPES = ("edit", "autocomplete")
+from evaluations.task_types import TASK_TYPES, types_that_give_away
 
 
 @dataclass
@@ -21,7 +19,7 @@ class Worklist:
     mine: list[Workspace] = field(default_factory=list)
     others: list[Workspace] = field(default_factory=list)
     skipped: list[Task] = field(default_factory=list)
-    after_agent: list[Task] = field(default_factory=list)  # Their issue's agent task is still to do.
+    after_agent: list[Task] = field(default_factory=list)  # A task that they give away is still to do.
     after_chain: list[Task] = field(default_factory=list)
     free: list[Task] = field(default_factory=list)
     total: int = 0
@@ -39,11 +37,8 @@ def worklist(
     holds = workspaces.held().filter(**here) | workspaces.unfinished().filter(**here, user=user)
     held = {each.task_id: each for each in holds.select_related("task", "user")}
     skipped = _skipped(benchmark, tool, user)
-    agent_first = (
-        _agent_keys_left(benchmark, done | skipped, pilot is not None)
-        if task_type in REVEALING_TYPES
-        else set()
-    )
+    first = TASK_TYPES[task_type].gives_away
+    waiting = _keys_left(benchmark, first, done | skipped, pilot is not None) if first else set()
 
     found = Worklist(in_pilot=pilot is not None)
     stalled: set[str] = set()
@@ -61,7 +56,7 @@ def worklist(
         elif task.pk in skipped:
             found.skipped.append(task)
         else:
-            (found.after_agent if task.key in agent_first else found.free).append(task)
+            (found.after_agent if task.key in waiting else found.free).append(task)
         if task.chain:
             stalled.add(task.chain)
     return found
@@ -70,7 +65,7 @@ def worklist(
 def take_next(
     benchmark: Benchmark, task_type: str, tool: Tool, user: User, *, whole: bool = False, early: bool = False
 ) -> Workspace | None:
-    """Resume this person's open task, or take the next. `early` does not wait for agent tasks."""
+    """Resume this person's open task, or take the next. `early` may give away a task yet to do."""
     queue = worklist(benchmark, task_type, tool, user, whole=whole)
     for task in [*(each.task for each in queue.mine), *queue.free, *(queue.after_agent if early else [])]:
         try:
@@ -81,7 +76,7 @@ def take_next(
 
 
 def take_after(last: Workspace) -> Workspace | None:
-    """Go on as this person was going: past the pilot, or ahead of agent tasks, if the last task was."""
+    """Go on as this person was going: past the pilot, or out of turn, if the last task was."""
     task = last.task
     pilot = pilots.pilot_task_ids(task.benchmark, task.task_type)
     whole = pilot is not None and task.pk not in pilot
@@ -90,25 +85,25 @@ def take_after(last: Workspace) -> Workspace | None:
 
 
 def agent_task_left(workspace: Workspace) -> Task | None:
-    """The agent task that this workspace gives away, if its tool has yet to do it."""
+    """The task that this workspace gives away, if its tool has yet to do it."""
     task = workspace.task
-    if task.task_type not in REVEALING_TYPES:
+    if not task.type.gives_away:
         return None
-    agent = Task.objects.filter(
-        benchmark=task.benchmark_id, key=task.key, task_type="agent", state=Task.State.READY
+    given_away = Task.objects.filter(
+        benchmark=task.benchmark_id, key=task.key, task_type=task.type.gives_away, state=Task.State.READY
     )
-    return agent.exclude(pk__in=_answered(task.benchmark, workspace.tool)).first()
+    return given_away.exclude(pk__in=_answered(task.benchmark, workspace.tool)).first()
 
 
 def has_seen_most_of_gold(workspace: Workspace) -> bool:
-    """Whether this is an agent task whose evaluator has had the same issue's edit or autocomplete task."""
+    """Whether the evaluator has had a task that gives this one away."""
     task = workspace.task
     siblings = {
         "task__benchmark": task.benchmark_id,
         "task__key": task.key,
-        "task__task_type__in": REVEALING_TYPES,
+        "task__task_type__in": types_that_give_away(task.task_type),
     }
-    return task.task_type == "agent" and Workspace.objects.filter(user=workspace.user, **siblings).exists()
+    return Workspace.objects.filter(user=workspace.user, **siblings).exists()
 
 
 def _answered(benchmark: Benchmark, tool: Tool) -> set[int]:
@@ -125,10 +120,10 @@ def _skipped(benchmark: Benchmark, tool: Tool, user: User) -> set[int]:
     return set(rows.values_list("task_id", flat=True))
 
 
-def _agent_keys_left(benchmark: Benchmark, dealt_with: set[int], in_pilot: bool) -> set[str]:
-    pilot = pilots.pilot_task_ids(benchmark, "agent") if in_pilot else None
-    agents = benchmark.tasks.filter(task_type="agent", state__in=[Task.State.READY, Task.State.PENDING])
-    rows = agents.values_list("pk", "key")
+def _keys_left(benchmark: Benchmark, task_type: str, dealt_with: set[int], in_pilot: bool) -> set[str]:
+    pilot = pilots.pilot_task_ids(benchmark, task_type) if in_pilot else None
+    tasks = benchmark.tasks.filter(task_type=task_type, state__in=[Task.State.READY, Task.State.PENDING])
+    rows = tasks.values_list("pk", "key")
     return {key for pk, key in rows if pk not in dealt_with and (pilot is None or pk in pilot)}
 
 

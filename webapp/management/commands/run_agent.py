@@ -14,6 +14,7 @@ from evaluations.errors import InputError, PlatformError
 from evaluations.models import Run
 from evaluations.models.assistants import Launch
 from evaluations.services.assistants import launches
+from evaluations.task_types import live_task_types
 from evaluations.verdicts import Verdict
 from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 from webapp.commandline.results import result_fields
@@ -42,7 +43,7 @@ class Command(GoldrunCommand):
         add_flag(parser, "key_variable", default="", help="the worker's variable that holds the key")
         add_flag(parser, "tool_name", default="", help="its leaderboard row; by default assistant and model")
         add_flag(parser, "task", action="append", default=[], help="a key or a glob; repeatable")
-        add_flag(parser, "task_type", choices=launches.LIVE_TASK_TYPES, default="")
+        add_flag(parser, "task_type", choices=live_task_types(), default="")
         add_flag(parser, "attempts", type=int, default=1, help="for each task (default 1)")
         add_flag(parser, "concurrency", type=int, default=2, help="attempts at once (default 2)")
         add_flag(

@@ -1,0 +1,9 @@
+"""Released names that Goldrun no longer needs, kept on top of what took their place."""
+
+from evaluations.scoring.layout import Layout
+from evaluations.task_types import DEFAULT_TASK_TYPE, TASK_TYPES, live_task_types, types_that_give_away
+
+DEFAULT_LAYOUT = Layout()
+LIVE_TASK_TYPES = tuple(live_task_types())
+REVEALING_TYPES = tuple(types_that_give_away(DEFAULT_TASK_TYPE))
+WHERE_TO_WORK = {name: said for name in LIVE_TASK_TYPES if (said := TASK_TYPES[name].where_to_work)}
