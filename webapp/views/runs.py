@@ -178,6 +178,7 @@ def _details(request: Request, run: Run, context: Context) -> Context:
     took = run.finished_at - run.started_at if run.finished_at and run.started_at else None
     return {
         "seconds": took and took.total_seconds(),
+        "base_commit": run.version and run.version.task.type.base_commit(run.version.content),
         "environment": [
             (value, *LIMITS.get(name, (name.replace("_", " "), "")))
             for name, value in run.environment.items()
