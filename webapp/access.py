@@ -15,6 +15,7 @@ from django.http.response import HttpResponseBase
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.accounts import ApiToken
+from evaluations.services.people import permissions
 from evaluations.services.people.accounts import find_token
 from evaluations.services.people.roles import role_of
 
@@ -72,7 +73,7 @@ def check(rule: Role | Rule, request: Request, kwargs: dict[str, Any]) -> None:
         if role < rule:
             raise PermissionDenied(f"This needs the {rule.label.lower()} role in {benchmark}.")
         request.benchmark, request.role = benchmark, role
-    elif rule == Rule.ADMINISTRATOR and not request.user.is_superuser:
+    elif rule == Rule.ADMINISTRATOR and not permissions.may_administer(request.user):
         raise PermissionDenied("This needs an administrator.")
     elif rule == Rule.SIGNED_IN and not request.user.is_authenticated:
         raise PermissionDenied

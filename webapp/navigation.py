@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.urls import resolve, reverse
 
 from evaluations.models import Role
+from evaluations.services.people import permissions
 from webapp.access import Request, Rule
 
 SECTIONS = {
@@ -57,7 +58,7 @@ def benchmark_links(request: Request, labels: dict[str, str], section: str = "")
 
 def site_links(request: HttpRequest) -> list[Link]:
     links = [Link(label, url) for name, label in SITE.items() if (url := _open_url(request, name))]
-    if request.user.is_superuser:
+    if permissions.may_administer(request.user):
         links.append(Link("Database admin", reverse("admin:index")))
     return links
 
@@ -68,4 +69,4 @@ def _open_url(request: HttpRequest, name: str, *args: str) -> str:
     rule = getattr(resolve(url).func, "rule", Rule.ANYONE)
     if isinstance(rule, Role):
         return url if getattr(request, "role", 0) >= rule else ""
-    return url if rule != Rule.ADMINISTRATOR or request.user.is_superuser else ""
+    return url if rule != Rule.ADMINISTRATOR or permissions.may_administer(request.user) else ""

@@ -82,7 +82,7 @@ def list_tasks(request: ApiRequest, slug: str, query: Query[TaskQuery]) -> Any:
 
 @router.get("/tasks/{int:task_id}", response=TaskDetail, auth=Needs(Role.VIEWER))
 def get_task(request: ApiRequest, task_id: int, tool: Text = "") -> Task:
-    """Naming a tool opens the checkpoint of a chain that is that tool's next."""
+    """Along a chain, naming a tool opens the checkpoints that it has reached."""
     if previous := visibility.locked_behind(request.user, request.task, known_tool(request, tool)):
         raise PermissionDenied(f"Hand in {previous.key} first.")
     return request.task

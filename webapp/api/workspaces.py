@@ -7,11 +7,11 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Form, Router, Schema, Status
 from ninja.pagination import paginate
 
-from evaluations.models import Role, Tool
+from evaluations.models import Role
 from evaluations.models.workspaces import Workspace
 from evaluations.services.evaluating import workspaces
 from evaluations.workspaces.handout import Handout
-from webapp.api.access import ApiRequest, Needs, tool_for
+from webapp.api.access import ApiRequest, Needs, known_tool, tool_for
 from webapp.api.fields import Text
 from webapp.api.paging import Pages
 from webapp.views.git import clone_url
@@ -43,11 +43,9 @@ class StartOut(Schema):
 
 
 def _handout(request: ApiRequest, tool_name: str) -> Handout:
-    workspaces.check_open_to(request.user, request.task)
-    tool: Tool | None = None
-    if tool_name or (request.token and request.token.tool):
-        tool = tool_for(request, tool_name, save=False)
-    return workspaces.handout_for(request.task, tool if tool and tool.pk else None)
+    tool = known_tool(request, tool_name)
+    workspaces.check_open_to(request.user, request.task, tool)
+    return workspaces.handout_for(request.task, tool)
 
 
 @router.get("/benchmarks/{slug:slug}/workspaces", response=list[WorkspaceOut], auth=Needs(Role.EVALUATOR))

@@ -10,6 +10,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark
 from evaluations.models.assistants import Launch
 from evaluations.services.assistants import launches
+from evaluations.services.people import permissions
 from evaluations.task_types import TASK_TYPES, live_task_types
 from workers.assistants.definition import Definition, bundled_definitions
 
@@ -83,7 +84,7 @@ class LaunchForm(forms.Form):
         types = [(name, TASK_TYPES[name].label) for name in live_task_types() if name in present]
         self.fields["assistant"] = forms.ChoiceField(choices=[*assistants, (OWN, "A command of your own")])
         self.fields["task_type"] = forms.ChoiceField(choices=[("", "All"), *types], required=False)
-        if not user.is_superuser:
+        if not permissions.may_administer(user):
             # Choosing the address and the variable would let anyone have a worker's key sent to them.
             services = [(url, url) for url in launches.known_services()]
             self.fields["base_url"] = forms.ChoiceField(

@@ -11,11 +11,12 @@ from django.http.response import HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt
 
 from evaluations.errors import InputError, LimitError
-from evaluations.models import Benchmark, Role, Task
+from evaluations.models import Benchmark, Task
 from evaluations.models.accounts import ApiToken
 from evaluations.models.assistants import Episode, Session
 from evaluations.services.assistants import launches, ors_sessions
-from evaluations.services.people.roles import role_of, visible_benchmarks
+from evaluations.services.people import permissions
+from evaluations.services.people.roles import visible_benchmarks
 from webapp.access import Rule, View, allow, bearer_token
 
 SPLIT = "test"
@@ -103,7 +104,7 @@ class Caller:
             raise Refused(400, f'The only split is "{SPLIT}".')
 
     def _check_evaluator(self, benchmark: Benchmark) -> None:
-        if (role_of(self.token.user, benchmark) or 0) < Role.EVALUATOR:
+        if not permissions.may_evaluate(self.token.user, benchmark):
             raise Refused(403, f"Episodes need the evaluator role in {benchmark.slug}.")
 
 

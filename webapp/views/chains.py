@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import render
 
@@ -61,6 +62,8 @@ def assets_file(request: Request, task: Task) -> FileResponse:
     """The data files that the assistant may read while it works."""
     if not (task.version and (tree := task.type.assets_tree(task.version.content))):
         raise Http404
+    if previous := visibility.locked_behind(request.user, task):
+        raise PermissionDenied(f"Hand in {previous.key} first.")
     mirror = mirrors.open_mirror(task.version)
     tar = tempfile.TemporaryFile()  # noqa: SIM115  The response closes it.
     mirror.write_tar(mirror.entries(tree), tar)

@@ -8,6 +8,7 @@ from django.shortcuts import render
 
 from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.services.boards import leaderboards
+from evaluations.services.people import permissions
 from evaluations.services.people.roles import visible_benchmarks
 from evaluations.services.queueing.status import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
@@ -25,7 +26,7 @@ def home(request: HttpRequest) -> HttpResponse:
         return redirect_to_login("/")
     open_runs = Run.objects.filter(benchmark__in=benchmarks, status__in=Run.OPEN)
     context: dict[str, Any] = {"busy": open_runs.exists(), "stalled": stall_of(open_runs)}
-    if len(benchmarks) == 1 and benchmarks[0].bundled and request.user.is_superuser:
+    if len(benchmarks) == 1 and benchmarks[0].bundled and permissions.may_administer(request.user):
         return render(request, "pages/welcome.html", context | _tour(benchmarks[0]))
     benchmarks.sort(key=lambda benchmark: benchmark.bundled)
     context["cards"] = [

@@ -13,6 +13,7 @@ from evaluations.scoring.export import row_record
 from evaluations.scoring.sheet import Source
 from evaluations.services.boards.leaderboards import unscored_note
 from evaluations.services.boards.releases import create_release
+from evaluations.services.people import permissions
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, allow
 from webapp.presenters.boards import charts, tables
@@ -41,7 +42,7 @@ def overview(page: Page) -> HttpResponse:
         ],
         "poll_url": page.poll_url,
         "releases": address.benchmark.releases.all(),
-        "maintainer": page.request.role == Role.MAINTAINER,
+        "maintainer": permissions.may_maintain(page.request.user, page.request.benchmark),
         "freeze_url": address.url("freeze_release"),
         "site_url": address.url("board_site"),
     }

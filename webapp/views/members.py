@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
-from evaluations.services.people import accounts
-from evaluations.services.people.roles import role_of, set_public
+from evaluations.services.people import accounts, permissions
+from evaluations.services.people.roles import set_public
 from webapp.access import Request, Rule, allow
 from webapp.forms.accounts import InvitationForm, NewAccountForm, RoleForm
 from webapp.middleware.limits import refusal
@@ -46,7 +46,7 @@ def change_role(request: Request, benchmark: Benchmark, user_id: int) -> HttpRes
         messages.error(request, str(error))
     else:
         messages.success(request, f"{member}: {Role(role).label.lower() if role else 'removed'}.")
-    if role_of(request.user, benchmark) != Role.MAINTAINER:
+    if not permissions.may_maintain(request.user, benchmark):
         return redirect("home")
     return redirect("members", benchmark.slug)
 

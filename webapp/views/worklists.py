@@ -11,6 +11,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Task, Tool
 from evaluations.models.workspaces import Pilot, Workspace
 from evaluations.services.evaluating import pilots, worklists, workspaces
+from evaluations.services.people import permissions
 from evaluations.services.people.roles import visible_tools
 from evaluations.task_types import TASK_TYPES
 from evaluations.workspaces.ides import ide_for
@@ -59,7 +60,7 @@ def evaluate(request: Request, benchmark: Benchmark) -> HttpResponse:
                 initial={"size": len(pilot.task_ids), "seed": pilot.seed} if pilot else {}
             ),
             "pending": benchmark.tasks.filter(task_type=task_type.name, state=Task.State.PENDING).count(),
-            "is_maintainer": request.role == Role.MAINTAINER,
+            "is_maintainer": permissions.may_maintain(request.user, benchmark),
         }
     if task_type and tool:
         queue = worklists.worklist(benchmark, task_type.name, tool, request.user, whole=whole)

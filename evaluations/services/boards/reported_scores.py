@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
-from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
+from evaluations.models import Benchmark, ReportedScore, Role, Submission, Task, Tool
 from evaluations.records import ScoreRecord
 from evaluations.services.people.tools import tool_named
+from evaluations.services.people.visibility import without_sealed
 from evaluations.verdicts import Verdict
 
 TOLERANCE = 0.005  # Sheets round to whole percentages.
@@ -29,13 +30,14 @@ class Comparison:
         return self.graded is not None and abs(self.graded - self.reported.score) > TOLERANCE
 
 
-def compare(benchmark: Benchmark) -> list[Comparison]:
+def compare(benchmark: Benchmark, role: Role = Role.MAINTAINER) -> list[Comparison]:
+    """Each reported score beside the graded results that a reader with this role may see."""
     scores = ReportedScore.objects.filter(task__benchmark=benchmark)
     counted = Submission.objects.filter(
         task__in=scores.values("task"), tool__in=scores.values("tool"), counted=True
     )
     graded = defaultdict(list)
-    for submission in counted.exclude(verdict__in=["", Verdict.ERROR]).order_by("pk"):
+    for submission in without_sealed(counted, role).exclude(verdict__in=["", Verdict.ERROR]).order_by("pk"):
         graded[submission.task_id, submission.tool_id].append(submission)
     ordered = scores.select_related("task", "tool").order_by("task__key", "task__task_type", "tool__name")
     return [Comparison(score, graded[score.task_id, score.tool_id]) for score in ordered]

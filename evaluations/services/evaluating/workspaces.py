@@ -13,11 +13,10 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
-from evaluations.models import Role, Submission, Task, Tool, Version
+from evaluations.models import Submission, Task, Tool, Version
 from evaluations.models.workspaces import Draft, Workspace
 from evaluations.services.grading import counting, solutions
-from evaluations.services.people import visibility
-from evaluations.services.people.roles import role_of
+from evaluations.services.people import permissions, visibility
 from evaluations.services.storage import mirrors
 from evaluations.workspaces.handout import Handout, hand_out
 
@@ -48,10 +47,10 @@ def held() -> QuerySet[Workspace]:
     return unfinished().filter(expires_at__gt=timezone.now())
 
 
-def check_open_to(user: User, task: Task) -> None:
+def check_open_to(user: User, task: Task, tool: Tool | None = None) -> None:
     if task.state == Task.State.QUARANTINED:
         raise InputError(f"{task} is quarantined, so no answer to it would count.")
-    if earlier := visibility.locked_behind(user, task):
+    if earlier := visibility.locked_behind(user, task, tool):
         raise InputError(f"Hand in {earlier.key} first.")
 
 
@@ -59,7 +58,7 @@ def check_open_to(user: User, task: Task) -> None:
 def take(task: Task, tool: Tool, user: User, *, unless_answered: bool = False) -> Workspace:
     """This person's open workspace on the task, made, renewed or started again as need be."""
     task = counting.lock_task(task.pk)
-    check_open_to(user, task)
+    check_open_to(user, task, tool)
     version, start_tree = solutions.current_version(task), solutions.start_tree_for(task, tool)
     if other := held().filter(task=task, tool=tool).exclude(user=user).first():
         raise Taken(f"{other.user.get_username()} is working on {task} with {tool}.")
@@ -119,8 +118,7 @@ def find_by_secret(secret: str) -> Workspace | None:
     workspace = held().select_related("task__benchmark", "version", "tool", "user").filter(pk=number).first()
     if workspace is None or not constant_time_compare(secret, secret_of(workspace)):
         return None
-    role = role_of(workspace.user, workspace.task.benchmark) if workspace.user.is_active else None
-    return workspace if role and role >= Role.EVALUATOR else None
+    return workspace if permissions.may_evaluate(workspace.user, workspace.task.benchmark) else None
 
 
 def handout_of(workspace: Workspace) -> Handout:

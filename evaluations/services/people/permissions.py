@@ -24,7 +24,7 @@ def may_maintain(user: Reader, benchmark: Benchmark) -> bool:
 
 def may_evaluate(user: Reader, benchmark: Benchmark) -> bool:
     """Whether this person may take tasks and hand in work, by whatever way."""
-    return has_role(user, benchmark, Role.EVALUATOR)
+    return user.is_active and has_role(user, benchmark, Role.EVALUATOR)
 
 
 def may_upload(user: Reader, task: Task) -> bool:

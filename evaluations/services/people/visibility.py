@@ -52,11 +52,11 @@ class ShownResult:
 def locked_behind(user: Reader, task: Task, tool: Tool | None = None) -> Task | None:
     """The checkpoint that must be handed in before this evaluator reads this one. None means it is open.
 
-    Naming a tool opens the checkpoint at which that tool waits, whoever brought it there.
+    The lock follows the tool: naming one opens the checkpoints that it has reached, whoever brought it there.
     """
     if not task.chain or not _locked_tasks(user, task.benchmark).filter(pk=task.pk).exists():
         return None
-    if tool and tool.pk and tools_due_at(task).filter(pk=tool.pk).exists():
+    if tool and tool.pk and tools_able_to_take(task).filter(pk=tool.pk).exists():
         return None
     return _previous(task)
 

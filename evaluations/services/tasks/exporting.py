@@ -19,6 +19,7 @@ from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.records import TaskRecord
 from evaluations.reports.ids import match_ids
 from evaluations.services.grading import solutions
+from evaluations.services.people import visibility
 from evaluations.services.storage import assets, logs, mirrors
 from evaluations.task_types.repository import AGENT_NAME
 from evaluations.verdicts import TestStatus, Verdict
@@ -172,7 +173,7 @@ def _results(tasks: QuerySet[Task]) -> Pieces:
         stem, day = f"{folder(task)}/{tool}/{tool}_{task.task_type}", f"{submission.created_at:%Y%m%d}"
         yield f"{stem}_patch_{day}.patch", _patch(submission)
         if run and not run.is_open:
-            reason = "A reviewer decided so." if submission.override else run.reason
+            reason = visibility.whole_result(submission).reason
             yield f"{stem}_{day}.log", f"Verdict: {submission.verdict or 'none'}. {reason}\n".encode()
             yield from ((f"{stem}_{day}.log", piece) for piece in _log(run.cached_from or run))
             if run.validation:
