@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evaluations.limits import limits, setting_name
+from evaluations.metrics import TestCounts
 from evaluations.recipes.recipe import Recipe
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, TestStatus, Verdict
 from evaluations.wording import count, some
@@ -65,7 +66,7 @@ def judge(recipe: Recipe, findings: Findings, outcome: Outcome) -> Judgement:
         required -= set(findings.flaky)
     targets = set(findings.fail_to_pass)
     missed = required - _passed(outcome)
-    metrics = {
+    metrics: TestCounts = {
         "required": len(required),
         "targets": len(targets),
         "missed_targets": len(missed & targets),
@@ -73,7 +74,7 @@ def judge(recipe: Recipe, findings: Findings, outcome: Outcome) -> Judgement:
     }
 
     def unresolved(cause: Cause, reason: str) -> Judgement:
-        return Judgement(Verdict.UNRESOLVED, reason, cause, metrics)
+        return Judgement(Verdict.UNRESOLVED, reason, cause, dict(metrics))
 
     if outcome.failed_step and (missed or not required):
         return unresolved(Cause.BROKE_BUILD, f"The {outcome.failed_step} step failed with this patch.")
@@ -88,7 +89,7 @@ def judge(recipe: Recipe, findings: Findings, outcome: Outcome) -> Judgement:
         )
     whole = "The required test passes" if len(required) == 1 else f"All {len(required):,} required tests pass"
     part = f", including the {len(targets):,} that failed before" if 0 < len(targets) < len(required) else ""
-    return Judgement(Verdict.RESOLVED, f"{whole}{part}.", metrics=metrics)
+    return Judgement(Verdict.RESOLVED, f"{whole}{part}.", metrics=dict(metrics))
 
 
 def ids_may_have_moved(findings: Findings, outcome: Outcome) -> bool:

@@ -1,6 +1,6 @@
 """What each kind of run is asked to do, as it is stored in `Run.payload`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -28,3 +28,15 @@ class GradePayload(Payload):
 @dataclass(frozen=True)
 class ReferencePayload(Payload):
     tree: str
+
+
+@dataclass(frozen=True)
+class TrialPayload(Payload):
+    config: str  # The text of the benchmark.toml to try.
+
+
+@dataclass(frozen=True)
+class MinePayload(Payload):
+    repository: int | None = None  # The mined repository whose history is to be read.
+    accept: bool = False  # Make tasks of all its proposed candidates.
+    candidates: Sequence[int] = ()  # Candidates found before, to make tasks of.

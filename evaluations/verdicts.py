@@ -39,6 +39,13 @@ class Cause(StrEnum):
     PAST_LIMIT = "past_limit"
 
 
+class ErrorCause(StrEnum):
+    """Who has to act on a run that ended in an error, where it is not Goldrun. Also stored in `Run.cause`."""
+
+    RECIPE = "recipe"
+    INPUT = "input"
+
+
 @dataclass
 class Outcome:
     """What one execution of a tree showed, before any comparison. It is stored as JSON and cached."""

@@ -14,6 +14,7 @@ from evaluations.digests import digest_of
 from evaluations.errors import PlatformError
 from evaluations.limits import MB
 from evaluations.models import Asset
+from evaluations.payloads import GradePayload
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
 from evaluations.services.queueing import queue
 from evaluations.services.storage import assets
@@ -81,7 +82,7 @@ class WorkerContext:
     @contextmanager
     def sandbox(self, spec: SandboxSpec, tree: str = "", shared: bool = False) -> Iterator[Sandbox]:
         snapshot = self.snapshot(spec)
-        keep = bool(self._run.payload.get("keep"))
+        keep = GradePayload.from_json(self._run.payload).keep
         key = self._sharing_key(spec, snapshot) if shared and not keep else ""
         with _idle_lock:
             in_use = _idle[key].pop() if _idle.get(key) else None

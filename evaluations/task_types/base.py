@@ -50,7 +50,7 @@ class Importing:
 class Reference:
     """One run that validating needs."""
 
-    role: str  # "baseline" or "gold".
+    role: str  # A `ReferenceRole`.
     tree: str  # A solution tree, graded as a submission's would be.
 
 

@@ -7,12 +7,13 @@ import math
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from evaluations.errors import LimitError, PlatformError
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
 from evaluations.records import TaskRecord
+from evaluations.run_kinds import ReferenceRole
 from evaluations.sandbox import Command, Sandbox, SandboxSpec
 from evaluations.task_types.base import (
     DEFAULT_WORK_SECONDS,
@@ -31,6 +32,10 @@ if TYPE_CHECKING:
 
 TERMINAL_NAME = "terminal"
 REWARDS = "/logs/verifier"
+
+
+class TerminalMetrics(TypedDict):
+    rewards: dict[str, float]
 
 
 class TerminalTasks(TaskType):
@@ -87,8 +92,10 @@ class TerminalTasks(TaskType):
         return content.data["work_seconds"] or DEFAULT_WORK_SECONDS
 
     def references(self, content: Content) -> list[Reference]:
-        baseline = Reference("baseline", content.start_tree)
-        return [baseline, Reference("gold", content.gold_tree)] if content.gold_tree else [baseline]
+        baseline = Reference(ReferenceRole.BASELINE, content.start_tree)
+        return (
+            [baseline, Reference(ReferenceRole.GOLD, content.gold_tree)] if content.gold_tree else [baseline]
+        )
 
     def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         is_gold = findings is None and tree == content.gold_tree
@@ -138,7 +145,7 @@ class TerminalTasks(TaskType):
         return outcome
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
-        golds, baselines = outcomes.get("gold", []), outcomes["baseline"]
+        golds, baselines = outcomes.get(ReferenceRole.GOLD, []), outcomes[ReferenceRole.BASELINE]
         offline = content.data["wants_network"] and not content.data["network"]
         hint = (
             " The task declares a network and ran without one: set terminal_network = true in benchmark.toml"
@@ -165,7 +172,7 @@ class TerminalTasks(TaskType):
 
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
         rewards = outcome.data.get("rewards", {})
-        metrics = {"rewards": rewards} if rewards else {}
+        metrics = dict(TerminalMetrics(rewards=rewards))
         if outcome.limit:
             verdict = {"time": Verdict.TIMED_OUT, "memory": Verdict.OUT_OF_MEMORY}.get(outcome.limit)
             return Judgement(verdict or Verdict.UNRESOLVED, _shortfall(outcome), Cause.PAST_LIMIT)

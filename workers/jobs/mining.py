@@ -1,6 +1,7 @@
 """The job that mines a repository, or accepts candidates that were mined before."""
 
 from evaluations.models.mining import Candidate
+from evaluations.payloads import MinePayload
 from evaluations.services.tasks import candidates, mining
 from evaluations.wording import count
 from workers.claims import Claim
@@ -8,13 +9,14 @@ from workers.jobs.progress import narrated
 
 
 def mine(claim: Claim) -> None:
-    run = claim.run
+    run, asked = claim.run, MinePayload.from_json(claim.run.payload)
     own = Candidate.objects.filter(repository__benchmark=run.benchmark).select_related(
         "repository__benchmark"
     )
-    chosen = own.filter(pk__in=run.payload.get("candidates", []))
+    chosen = own.filter(pk__in=asked.candidates)
     said = []
-    if repository := run.benchmark.mined_repositories.filter(pk=run.payload.get("repository")).first():
+    repositories = run.benchmark.mined_repositories
+    if asked.repository and (repository := repositories.filter(pk=asked.repository).first()):
         with narrated(claim, f"Read the history of {repository.name}") as say:
             history = mining.open_history(mining.url_of(repository))
             mined = mining.find_candidates(repository, history, say, claim.stop.wait)
@@ -22,7 +24,7 @@ def mine(claim: Claim) -> None:
             f"Found {count(len(mined.candidates), 'new candidate')} in {repository}.",
             *mined.warnings[-3:],
         ]
-        if run.payload["accept"]:
+        if asked.accept:
             chosen = own.filter(repository=repository, state=Candidate.State.PROPOSED)
     if chosen:
         with narrated(claim, "Make tasks") as say:

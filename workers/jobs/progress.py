@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from evaluations.metrics import ProgressMetrics
 from evaluations.services.queueing import queue
 from workers.claims import Claim
 
@@ -27,6 +28,6 @@ def narrated(claim: Claim, name: str) -> Iterator[Say]:
             log.write(f"{message}\n".encode(errors="replace"))
             if time.monotonic() - shown_at > PROGRESS_SECONDS:
                 shown_at = time.monotonic()
-                queue.held([claim.run.lease]).update(metrics={"at": message, "done": done})
+                queue.held([claim.run.lease]).update(metrics=ProgressMetrics(at=message, done=done))
 
         yield say

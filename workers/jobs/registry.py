@@ -9,6 +9,7 @@ from evaluations.errors import InputError, PlatformError, RecipeError, Stopped
 from evaluations.models import Run
 from evaluations.registry import Registry
 from evaluations.services.grading import run_lifecycle
+from evaluations.verdicts import ErrorCause
 from workers.claims import Claim
 
 logger = logging.getLogger(__name__)
@@ -40,9 +41,9 @@ def execute(claim: Claim) -> None:
 
 def _record(run: Run, error: Exception) -> None:
     if isinstance(error, RecipeError):
-        run_lifecycle.fail(run, str(error), retry=False, cause="recipe")
+        run_lifecycle.fail(run, str(error), retry=False, cause=ErrorCause.RECIPE)
     elif isinstance(error, InputError):
-        run_lifecycle.fail(run, str(error), retry=False, cause="input")
+        run_lifecycle.fail(run, str(error), retry=False, cause=ErrorCause.INPUT)
     elif isinstance(error, PlatformError):
         logger.warning("%s failed on try %s: %s", run, run.tries, error, extra={"run": run.pk})
         run_lifecycle.fail(run, str(error))

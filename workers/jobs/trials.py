@@ -1,5 +1,8 @@
 """The job behind "Try it": one gold run and one baseline run under a benchmark.toml that is not saved."""
 
+from evaluations.metrics import TrialMetrics
+from evaluations.payloads import TrialPayload
+from evaluations.run_kinds import ReferenceRole
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import recipes
 from evaluations.verdicts import Outcome
@@ -11,26 +14,27 @@ from workers.context import WorkerContext
 def try_recipe(claim: Claim) -> None:
     run, version = claim.run, claim.run.version
     assert version
-    task_type, content = version.task.type, recipes.content_under(version, run.payload["config"])
+    task_type = version.task.type
+    content = recipes.content_under(version, TrialPayload.from_json(run.payload).config)
     if content.recipe != version.content.recipe:
         # The sample may run outside a container only with its own commands. This is not saved.
         run.benchmark.bundled = False
     context = WorkerContext(claim, mirrors.open_mirror(version))
     references = list(dict.fromkeys(task_type.references(content)))
     fields = context.run_fields(task_type.sandbox_spec(context.mirror, content)) if references else {}
-    outcomes: dict[str, list[Outcome]] = {"baseline": []}
+    outcomes: dict[str, list[Outcome]] = {ReferenceRole.BASELINE: []}
     for reference in references:
         claim.step_prefix = f"{reference.role.capitalize()}: "
         tree = task_type.graded_tree(context.mirror, content, reference.tree)
         outcome = task_type.execute(context, content, tree, None)
         outcomes[reference.role] = [outcome]
-        if reference.role == "gold" and (outcome.limit or outcome.failed_step or not outcome.tests):
+        broken = outcome.limit or outcome.failed_step or not outcome.tests
+        if reference.role == ReferenceRole.GOLD and broken:
             break
     findings = task_type.validate(content, outcomes)
     reason = findings.quarantine or (
         f"The recipe works: {count(len(findings.required), 'test')} would be required, "
         f"{len(findings.fail_to_pass):,} of them not passing before the fix."
     )
-    claim.finish(
-        reason=reason, metrics={"works": not findings.quarantine, "warnings": findings.warnings}, **fields
-    )
+    metrics = TrialMetrics(works=not findings.quarantine, warnings=findings.warnings)
+    claim.finish(reason=reason, metrics=metrics, **fields)

@@ -10,11 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from evaluations.errors import InputError, NotApplied, PlatformError
 from evaluations.recipes.recipe import Recipe
 from evaluations.records import TaskRecord
+from evaluations.run_kinds import ReferenceRole
 from evaluations.sandbox import Command, SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.function import FUNCTION_NAME
@@ -120,6 +121,10 @@ def _sentence(content: Content, group: str, result: Mapping[str, Any]) -> str:
     return f"{what} on {noun} {max(result['passed'], 0) + 1}" + (f" of {total}" if total else "")
 
 
+class FunctionMetrics(TypedDict, total=False):
+    plus: bool  # Whether it is right on the extra inputs, where the problem has any.
+
+
 class FunctionType(TaskType):
     name = FUNCTION_NAME
     label = "Function"
@@ -171,7 +176,7 @@ class FunctionType(TaskType):
 
     def references(self, content: Content) -> list[Reference]:
         # One run does it all: the reference twice, and the starting code against its answers.
-        return [Reference("gold", content.gold_tree)]
+        return [Reference(ReferenceRole.GOLD, content.gold_tree)]
 
     def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         mirror = bench.mirror
@@ -228,7 +233,7 @@ class FunctionType(TaskType):
         return outcome
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
-        [gold] = outcomes["gold"]
+        [gold] = outcomes[ReferenceRole.GOLD]
         report = gold.data
         if not report:
             return Findings(quarantine=f"The reference solution ran past the {gold.limit} limit.")
@@ -253,22 +258,26 @@ class FunctionType(TaskType):
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
         groups = outcome.data.get("groups", {})
         plus = groups.get("plus")
-        metrics = {"plus": bool(plus and "failure" not in plus)} if "plus" in content.data["inputs"] else {}
+        metrics = FunctionMetrics()
+        if "plus" in content.data["inputs"]:
+            metrics["plus"] = bool(plus and "failure" not in plus)
         base = groups.get("base")
         if not base:
             verdict, cause, what = FAILURES.get(outcome.limit, FAILURES["exited"])
-            return Judgement(verdict, f"The solution {what}.", cause, metrics)
+            return Judgement(verdict, f"The solution {what}.", cause, dict(metrics))
         if "failure" in base:
             verdict, cause, _ = FAILURES[base["failure"]]
             if base.get("loading") and base["failure"] == "raised":
                 cause = Cause.BROKE_BUILD
-            return Judgement(verdict, f"The solution {_sentence(content, 'base', base)}.", cause, metrics)
+            return Judgement(
+                verdict, f"The solution {_sentence(content, 'base', base)}.", cause, dict(metrics)
+            )
         reason = f"The solution is right on all {base['passed']} inputs"
         if plus and "failure" in plus:
             reason += f", but {_sentence(content, 'plus', plus)}, which counts in the plus score alone"
         elif plus:
             reason += f" and all {plus['passed']} extra inputs"
-        return Judgement(Verdict.RESOLVED, f"{reason}.", None, metrics)
+        return Judgement(Verdict.RESOLVED, f"{reason}.", None, dict(metrics))
 
 
 FUNCTION = FunctionType()

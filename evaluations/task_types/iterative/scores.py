@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypedDict
 
 from evaluations.scoring.layout import Figure, Layout
 from evaluations.scoring.sheet import Attempt, Result, TaskFacts
@@ -14,6 +14,22 @@ SCRIPT_TEST = "test script"
 GROUPS = ("core", "functionality", "error", "regression")
 EXCUSED = (TestStatus.SKIPPED, TestStatus.XFAILED, TestStatus.XPASSED)
 CHECKPOINT_IN_ID = re.compile(r"checkpoint_(\d+)")
+
+
+class CheckpointMetrics(TypedDict):
+    passed: int
+    total: int
+    skipped: int
+    groups: dict[str, list[int]]  # For each of `GROUPS`, how many tests passed and how many it has.
+    isolated: bool  # The checkpoint's own tests all pass.
+    core: bool
+    passing: str  # See `_masks`.
+    failing: str
+
+
+class CodeMetrics(TypedDict):
+    code_lines: int
+    code_files: int
 
 
 def _checkpoint_of(test: str, number: int) -> int:
@@ -50,7 +66,7 @@ def count_regressions(before: Mapping[str, Any], after: Mapping[str, Any]) -> in
     )
 
 
-def checkpoint_metrics(data: Mapping[str, Any], findings: Findings, outcome: Outcome) -> dict[str, Any]:
+def checkpoint_metrics(data: Mapping[str, Any], findings: Findings, outcome: Outcome) -> CheckpointMetrics:
     """Counts by group over the required tests, and whether the isolated and core ones all pass."""
     tests = {*findings.data["tests"], *outcome.tests}
     skipped = {t for t, status in outcome.tests.items() if status in EXCUSED}

@@ -10,12 +10,20 @@ from typing import TYPE_CHECKING, Any
 from evaluations import judging
 from evaluations.recipes.recipe import Recipe
 from evaluations.records import TaskRecord
+from evaluations.run_kinds import ReferenceRole
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.iterative import ITERATIVE_NAME
 from evaluations.task_types.iterative.languages import LANGUAGES, Language
 from evaluations.task_types.iterative.runs import TESTS_FOLDER, CheckpointRun, grading_spec
-from evaluations.task_types.iterative.scores import LAYOUT, SCRIPT_TEST, checkpoint_metrics, count_regressions
+from evaluations.task_types.iterative.scores import (
+    LAYOUT,
+    SCRIPT_TEST,
+    CheckpointMetrics,
+    CodeMetrics,
+    checkpoint_metrics,
+    count_regressions,
+)
 from evaluations.task_types.own_recipes import own_recipe
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
@@ -60,7 +68,7 @@ def _installs(data: Mapping[str, Any], folder: str) -> list[str]:
     return steps
 
 
-def _tally(metrics: Mapping[str, Any]) -> str:
+def _tally(metrics: CheckpointMetrics) -> str:
     failing = [
         f"{total - good} {group}" for group, (good, total) in metrics["groups"].items() if good < total
     ]
@@ -108,7 +116,7 @@ class IterativeType(TaskType):
             if path.endswith(endings) and not {"node_modules", "site-packages"} & set(path.split("/"))
         ]
         lines = sum(bool(line.strip()) for source in sources for line in source.splitlines())
-        return {"code_lines": lines, "code_files": len(sources)}
+        return dict(CodeMetrics(code_lines=lines, code_files=len(sources)))
 
     def assets_tree(self, content: Content) -> str:
         return content.trees.get("assets", "")
@@ -124,14 +132,14 @@ class IterativeType(TaskType):
         return grading_spec(content)
 
     def references(self, content: Content) -> list[Reference]:
-        golds = [Reference("gold", content.gold_tree)] * 2 if content.gold_tree else []
-        return [Reference("baseline", content.start_tree), *golds]
+        golds = [Reference(ReferenceRole.GOLD, content.gold_tree)] * 2 if content.gold_tree else []
+        return [Reference(ReferenceRole.BASELINE, content.start_tree), *golds]
 
     def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         return CheckpointRun(bench, content, tree).execute()
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
-        [baseline], golds = outcomes["baseline"], outcomes.get("gold", [])
+        [baseline], golds = outcomes[ReferenceRole.BASELINE], outcomes.get(ReferenceRole.GOLD, [])
         if baseline.limit and not golds:
             limit = judging.limit_phrase(content.recipe, baseline.limit)
             return Findings(quarantine=f"With no solution at all, the run {limit}.")
@@ -176,8 +184,8 @@ class IterativeType(TaskType):
         elif cause in (Cause.MISSED_TARGETS, Cause.BROKE_TESTS):
             reason, cause = "The tests are reported as passing, but their script failed.", Cause.CONTRADICTION
         if cause == Cause.CONTRADICTION:
-            metrics |= {"isolated": False, "core": False}
-        return Judgement(verdict, reason, cause, metrics)
+            metrics["isolated"] = metrics["core"] = False
+        return Judgement(verdict, reason, cause, dict(metrics))
 
 
 ITERATIVE = IterativeType()

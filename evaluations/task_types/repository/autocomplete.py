@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, TypedDict
 
 from evaluations.errors import InputError
 from evaluations.patches.parsing import parse_patch
@@ -17,6 +17,15 @@ from evaluations.wording import count, some
 
 # A gap is one addition left to write: the fields of `patches.parts.Gap`, and `snippets`.
 Gap = dict[str, Any]
+
+
+class HunkMetrics(TypedDict):
+    """A judgement's metrics hold one for each gap, under "hunks"."""
+
+    path: str
+    line: int
+    exact: bool
+    similarity: float
 
 
 class AutocompleteType(RepositoryType):
@@ -110,14 +119,14 @@ def _lines(mirror: Mirror, tree: str, path: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n")]
 
 
-def _compare(gaps: Sequence[Gap], start: list[str], solution: list[str]) -> list[dict[str, Any]]:
+def _compare(gaps: Sequence[Gap], start: list[str], solution: list[str]) -> list[HunkMetrics]:
     """How close what was written at each gap of one file is to the original addition."""
     written: list[list[str]] = [[] for _ in gaps]
     for tag, at, _, first, last in SequenceMatcher(None, start, solution).get_opcodes():
         if tag in ("insert", "replace"):
             nearest = min(range(len(gaps)), key=lambda index: abs(gaps[index]["line"] - 1 - at))
             written[nearest] += solution[first:last]
-    results = []
+    results: list[HunkMetrics] = []
     for gap, lines in zip(gaps, written, strict=True):
         original = [line.rstrip() for line in gap["added"]]
         at = gap["line"] - 1

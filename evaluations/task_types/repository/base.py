@@ -17,6 +17,7 @@ from evaluations.patches.protection import is_runner_config, mixes_runner_config
 from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.recipe import Recipe
 from evaluations.records import TaskRecord
+from evaluations.run_kinds import ReferenceRole
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.trees.files import File
@@ -171,8 +172,8 @@ class RepositoryType(TaskType):
     def references(self, content: Content) -> list[Reference]:
         if self.unfit(content):
             return []
-        golds = [Reference("gold", content.gold_tree)] if content.gold_tree else []
-        return [*golds, Reference("baseline", content.start_tree)] * REPEATS
+        golds = [Reference(ReferenceRole.GOLD, content.gold_tree)] if content.gold_tree else []
+        return [*golds, Reference(ReferenceRole.BASELINE, content.start_tree)] * REPEATS
 
     def unfit(self, content: Content) -> str:
         """Why the task cannot open, where that is plain without running anything."""
@@ -189,7 +190,7 @@ class RepositoryType(TaskType):
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
         if reason := self.unfit(content):
             return Findings(quarantine=reason)
-        golds = outcomes.get("gold", [])
+        golds = outcomes.get(ReferenceRole.GOLD, [])
         if any(gold.data.get("failures_only") for gold in golds):
             return Findings(quarantine=FAILURES_ONLY)
         aliases = self.aliases_of_tests(golds[0]) if golds else {}
@@ -200,7 +201,7 @@ class RepositoryType(TaskType):
                 content.data["pass_to_pass"],
                 lambda theirs, ours: _match_ids(content.recipe, theirs, ours, aliases),
             )
-        return judging.validate(content.recipe, outcomes["baseline"], golds, listed)
+        return judging.validate(content.recipe, outcomes[ReferenceRole.BASELINE], golds, listed)
 
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
         return judging.judge(content.recipe, findings, outcome)

@@ -1,0 +1,44 @@
+"""The figures that runs keep in `Run.metrics`. A task type declares its own in its folder."""
+
+from typing import TypedDict
+
+
+class TestCounts(TypedDict):
+    """Of a patch that was judged by required tests."""
+
+    required: int
+    targets: int  # Required tests that did not pass before the fix.
+    missed_targets: int
+    broken: int  # Required tests that passed before, and no longer do.
+
+
+class ProgressMetrics(TypedDict):
+    """Of an import or a mining run, until it ends."""
+
+    at: str
+    done: int | None
+
+
+class TrialMetrics(TypedDict):
+    works: bool
+    warnings: list[str]
+
+
+class PreviewRow(TypedDict):
+    task: str
+    task_type: str
+    detail: str
+    note: str
+
+
+class ImportMetrics(TypedDict, total=False):
+    answers: bool  # The files hold predictions, not tasks or scores.
+    scores: int  # How many reported scores were stored.
+
+    # Only a preview that succeeded has these.
+    rows: list[PreviewRow]
+    total: int
+    repositories: dict[str, str]  # Addresses by name.
+    drafted: str  # A benchmark.toml drafted from the files.
+    skipped: list[str]
+    skipped_count: int
