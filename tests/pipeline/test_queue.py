@@ -5,14 +5,14 @@ from datetime import timedelta
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
-
 from evaluations.formats.records import Prediction
+
 from evaluations.models import Benchmark, Run, Submission
 from evaluations.services.grading import batches, run_lifecycle
 from evaluations.services.queueing import queue
 from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, until, work_off
 from webapp.logs import JsonFormatter
-from workers.celery import take_runs
+from workers.process.tasks import take_runs
 from workers.process.waiting import wait_for
 
 

@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.models import SAMPLE_SLUG, Benchmark, Run
-from webapp.commandline.first_use import prepare_database
+from evaluations.services.storage.database import prepare_database
 
 if TYPE_CHECKING:
     from workers.process.waiting import OwnRuns

@@ -26,6 +26,7 @@ from workers.context import close_idle_sandboxes
 from workers.jobs import registry
 from workers.process import readiness
 from workers.process.periodic import repeating
+from workers.process.run_events import RunEvents
 from workers.sandboxes import choose_backend, shutdown_backends, sweep_backends
 
 logger = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ class Slots:
     def __init__(self, wanted: queue.Wanted | None = None, **sizes: int) -> None:
         self.name = f"{socket.gethostname()[:100]}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
         self.sizes = slot_counts() | sizes
+        self.events = RunEvents(f"goldrun@{self.name}")
         self.endings = 0  # Rises whenever a run or a slot's work ends here.
         self._changed = Condition()
         self._wanted = wanted
@@ -60,7 +62,8 @@ class Slots:
         self._busy = dict.fromkeys(self.sizes, 0)
         self._claims: dict[str, Claim] = {}
         self._lock = Lock()
-        self._closing = Event()
+        self._closing = Event()  # No more runs are claimed.
+        self._stopping = Event()  # Those in hand are given back, too.
         self._folder = settings.GOLDRUN_HOME / "workers"
         self._alive = FileLock(self._folder / f"{self.name}.lock", thread_local=False)
         self._periodic = ExitStack()
@@ -84,12 +87,10 @@ class Slots:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._closing.set()
-        for claim in list(self._claims.values()):
-            claim.stop.set()
-        with self._changed:
-            self._changed.wait_for(lambda: not any(self._busy.values()), SHUTDOWN_SECONDS)
+        self.stop()
+        self.finish(SHUTDOWN_SECONDS)
         self._periodic.close()
+        self.events.close()
         close_idle_sandboxes(after_seconds=0)
         with suppress(PlatformError):
             sweep_backends(settings.GOLDRUN_HOME)
@@ -99,23 +100,53 @@ class Slots:
         self._alive.release()
         (self._folder / f"{self.name}.lock").unlink(missing_ok=True)
 
+    def stop(self) -> None:
+        """Claim no more runs, and give back those in hand."""
+        self._closing.set()
+        self._stopping.set()
+        for claim in list(self._claims.values()):
+            claim.stop.set()
+
+    def finish(self, seconds: float | None = None) -> None:
+        """Claim no more runs, and wait for those in hand."""
+        self._closing.set()
+        with self._changed:
+            self._changed.wait_for(lambda: not any(self._busy.values()), seconds)
+
     def drain(self, name: str) -> None:
         """Do the queue's runs until there is none, if a slot is free. A busy slot will get to them too."""
+        if self._occupy(name):
+            self._work(name, Event())
+
+    def start(self, name: str) -> Event | None:
+        """Drain in the background, if a slot is free. The event is set once its first run, if any, ends."""
+        if not self._occupy(name):
+            return None
+        ended = Event()
+        Thread(target=self._work, args=[name, ended], name=f"slot-{name}", daemon=True).start()
+        return ended
+
+    def _occupy(self, name: str) -> bool:
         with self._lock:
             if self._closing.is_set() or self._busy[name] >= self.sizes[name]:
-                return
+                return False
             self._busy[name] += 1
+            return True
+
+    def _work(self, name: str, ended: Event) -> None:
         try:
             while not self._closing.is_set() and (
                 run := queue.claim_next(self.name, name, self._wanted, self._within_reach())
             ):
                 claim = self._claims[run.lease] = Claim(run)
                 try:
-                    if self._closing.is_set():
+                    if self._stopping.is_set():
                         claim.stop.set()
-                    registry.execute(claim)
+                    with self.events.shown(run):
+                        registry.execute(claim)
                 finally:
                     del self._claims[run.lease]
+                ended.set()
                 self._notify()
                 if claim.failed:  # Before the next run fails in the same way.
                     self._examine()
@@ -127,6 +158,7 @@ class Slots:
             connection.close()
             with self._lock:
                 self._busy[name] -= 1
+            ended.set()
             self._notify()
 
     def fill(self) -> None:
@@ -134,7 +166,7 @@ class Slots:
         for name, size in self.sizes.items():
             if free := size - self._busy[name]:
                 for _ in queue.claimable(name).filter(self._within_reach()).values_list("pk")[:free]:
-                    Thread(target=self.drain, args=[name], name=f"slot-{name}", daemon=True).start()
+                    self.start(name)
 
     def wait_for_ending(self, seen: int, seconds: float) -> None:
         with self._changed:
@@ -183,7 +215,9 @@ class Slots:
             if path.stem != self.name:
                 with suppress(Timeout), FileLock(path, blocking=False):
                     dead.append(path)
-        run_lifecycle.sweep([path.stem for path in dead])
+        names = [path.stem for path in dead]
+        self.events.lost(names)
+        run_lifecycle.sweep(names)
         for path in dead:
             Worker.objects.filter(name=path.stem).delete()
             path.unlink(missing_ok=True)

@@ -12,10 +12,11 @@ from evaluations.records import Prediction
 from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import batches, reviewing
 from evaluations.services.storage import logs
+from evaluations.services.storage.database import prepare_database
 from evaluations.workspaces.handout import Handout
 from webapp.commandline.base import find_benchmark
 from webapp.commandline.evaluator.site import Answer, Row, TaskRef
-from webapp.commandline.first_use import administrator, prepare_database
+from webapp.commandline.first_use import administrator
 from webapp.commandline.results import result_fields
 
 
