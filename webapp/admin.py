@@ -70,6 +70,10 @@ class BenchmarkAdmin(admin.ModelAdmin):
     readonly_fields = ["config"]
     inlines = [MembershipInline]
 
+    def save_model(self, request: HttpRequest, obj: Benchmark, form: Any, change: bool) -> None:
+        """Writing the whole row would undo a benchmark.toml that was saved since it was read."""
+        obj.save(update_fields=form.changed_data if change else None)
+
 
 @admin.register(Tool, site=site)
 class ToolAdmin(admin.ModelAdmin):

@@ -1,7 +1,6 @@
 """Writing keys as the text of benchmark.toml."""
 
 import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,33 +9,52 @@ from evaluations.recipes.recipe import Recipe
 LINE_CHARS = 100
 
 
-def _value(value: Any) -> str:
+def _item(value: Any) -> Any:
+    """A value laid out as people write it: tables inline, long lists on several lines, few escapes."""
+    import tomlkit
+
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_key(key)} = {_value(item)}" for key, item in value.items()) + " }"
+        table = tomlkit.inline_table()
+        table.update({key: _item(each) for key, each in value.items()})
+        return table
     if isinstance(value, list):
-        items = [_value(item) for item in value]
-        short = f"[{', '.join(items)}]"
-        return (
-            short if len(short) <= LINE_CHARS else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
+        array = tomlkit.array()
+        array.extend(map(_item, value))
+        return array.multiline(len(array.as_string()) > LINE_CHARS)
+    if isinstance(value, str) and "\x1b" in value:  # tomlkit would write \e, which tomllib refuses.
+        return tomlkit.string(
+            json.dumps(value, ensure_ascii=False)[1:-1].replace("\x7f", "\\u007f"), escape=False
         )
-    if isinstance(value, str) and value.isprintable() and "'" not in value and re.search(r'["\\]', value):
-        return f"'{value}'"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else json.dumps(key, ensure_ascii=False)
+    if isinstance(value, str) and value.isprintable() and "'" not in value:
+        return tomlkit.string(value, literal='"' in value or "\\" in value)
+    return value
 
 
 def repo_table(repo: str, keys: Mapping[str, Any]) -> str:
     """A repository's table, followed by those of its `overrides`."""
-    name = f"repos.{_key(repo)}"
-    tables = [(f"[{name}]", keys), *((f"[[{name}.overrides]]", each) for each in keys.get("overrides", []))]
-    return "\n".join(
-        f"{heading}\n"
-        + "".join(f"{key} = {_value(value)}\n" for key, value in table.items() if key != "overrides")
-        for heading, table in tables
-    )
+    import tomlkit
+
+    def items(table: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: _item(value) for key, value in table.items() if key != "overrides"}
+
+    overrides = [items(each) for each in keys.get("overrides", [])]
+    return tomlkit.dumps({"repos": {repo: items(keys) | ({"overrides": overrides} if overrides else {})}})
+
+
+def with_key(config_text: str, repo: str, key: str, value: Any) -> str:
+    """benchmark.toml with one key of a repository set. Its comments and its layout stay."""
+    import tomlkit
+
+    text = config_text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    document = tomlkit.parse(text)
+    repos = document.get("repos", {})
+    if repo in repos:
+        repos[repo][key] = _item(value)
+    elif isinstance(repos, tomlkit.items.InlineTable):
+        repos[repo] = _item({key: value})
+    else:  # At the end, where a new heading cannot take in keys that follow it.
+        return f"{text.rstrip()}\n\n{repo_table(repo, {key: value})}".lstrip()
+    return tomlkit.dumps(document)
 
 
 def recipe_keys(recipe: Recipe) -> dict[str, Any]:

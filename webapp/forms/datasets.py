@@ -3,15 +3,14 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import slugify
 
-from evaluations.errors import InputError
 from evaluations.formats.files.downloads import HUB_NAME, HUB_PREFIX
 from evaluations.formats.liveswebench_tasks import TASK_TYPES
 from evaluations.models import SAMPLE_SLUG, Benchmark
-from evaluations.services.tasks import exporting, recipes
+from evaluations.services.tasks import exporting
+from webapp.forms.config_file import ConfigFileForm
 
 TYPE_CHOICES = [(name, name.capitalize()) for name in TASK_TYPES]
 
@@ -27,22 +26,14 @@ class LongText(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-class ConfigForm(forms.Form):
-    """Cleans `config` to None where it was left as it is."""
-
-    def __init__(self, benchmark: Benchmark, user: User, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.benchmark, self.user = benchmark, user
-        self.initial["config"] = self.initial.get("config") or benchmark.config
+class ConfigForm(ConfigFileForm):
+    """Cleans `config` to None where it was left as it was shown."""
 
     def clean_config(self) -> str | None:
         text = self.cleaned_data["config"]
-        if not text or text == self.benchmark.config.replace("\r\n", "\n").strip():
+        if not text or not self.is_change(text):
             return None
-        try:
-            recipes.check_from_browser(self.benchmark, text, self.user)
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error
+        self.check_text(text)
         return f"{text}\n"
 
 
@@ -105,7 +96,7 @@ class ImportOptionsForm(ConfigForm):
     validate = forms.BooleanField(label="Validate new tasks straight away", required=False, initial=True)
 
     def options(self) -> list[forms.BoundField]:
-        return [self[name] for name in ImportOptionsForm.base_fields]
+        return [self[name] for name in ImportOptionsForm.base_fields if name != "seen"]
 
     def payload(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in ImportOptionsForm.base_fields}

@@ -61,6 +61,8 @@ def import_run(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespo
     """Follows a preview or an import. Its files are kept, so the options can be corrected."""
     run = get_object_or_404(benchmark.runs, pk=run_id, kind=browser_imports.KIND)
     form = ImportOptionsForm(benchmark, request.user, initial=dict(run.payload))
+    if run.verdict and form.initial["seen"] != form.stored_digest:
+        form.show_stored_text()
     if "confirm" in request.POST:
         try:
             run = browser_imports.confirm(run, request.user)

@@ -34,9 +34,9 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         said = form.cleaned_data
         try:
             if said["config"] is not None:
-                importing.configure(benchmark, said["config"])
+                importing.configure(benchmark, said["config"], said["seen"])
         except InputError as error:
-            form.add_error("config", str(error))
+            form.refuse(error)
         else:
             settings = {name: said[name] for name in ("since", "paths", "limit", "accept", "every_hours")}
             repository = mining.set_up(benchmark, form.name, form.url, user=request.user, **settings)

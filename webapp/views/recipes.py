@@ -30,17 +30,18 @@ def editor(request: Request, benchmark: Benchmark) -> HttpResponse:
     ).first()
     task = task or tasks.filter(state=Task.State.QUARANTINED).first() or tasks.first()
     text = trial.payload["config"] if trial else benchmark.config
-    form = ConfigForm(benchmark, request.user, request.POST or None, initial={"task": task, "config": text})
+    initial = {"task": task, "config": text, "seen": trial.payload.get("seen") if trial else None}
+    form = ConfigForm(benchmark, request.user, request.POST or None, initial=initial)
     if form.is_valid():
         task, text = form.cleaned_data["task"] or task, form.cleaned_data["config"]
         try:
             if "save" in request.POST:
                 return _save(request, form, task)
             if "try" in request.POST and task:
-                run = recipes.start_trial(task, text, request.user)
+                run = recipes.start_trial(task, text, request.user, form.cleaned_data["seen"])
                 return redirect(f"{request.path}?trial={run.pk}#trial")
         except InputError as error:
-            form.add_error("config", str(error))
+            form.refuse(error)
     context = {"form": form, "task": task, "unsaved": text != benchmark.config}
     if task and not form.errors:
         context |= _shown_recipe(task, text)
@@ -66,12 +67,13 @@ def _save(request: Request, form: ConfigForm, task: Task | None) -> HttpResponse
     form.check_not_overtaken()
     benchmark = request.benchmark
     before = set(benchmark.tasks.values_list("version_id", flat=True))
-    importing.configure(benchmark, form.cleaned_data["config"])
+    importing.configure(benchmark, form.cleaned_data["config"], form.cleaned_data["seen"])
     changed = len(set(benchmark.tasks.values_list("version_id", flat=True)) - before)
     effect = (
         f"{count(changed, 'task')} got a new version, to be validated." if changed else "No recipe changed."
     )
-    messages.success(request, f"Saved. {effect}")
+    edited = form.is_change(form.cleaned_data["config"])
+    messages.success(request, f"Saved. {effect}" if edited else "You changed nothing, so nothing was saved.")
     return redirect(reverse("recipes", args=[benchmark.slug]) + (f"?task={task.pk}" if task else ""))
 
 

@@ -14,7 +14,7 @@ from evaluations.formats.reading import drafted_config, holds_predictions, read_
 from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.models import Task
 from evaluations.services.grading import batches, submitting, validating
-from evaluations.services.tasks import browser_imports, importing, recipes
+from evaluations.services.tasks import browser_imports, config_file, importing, recipes
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.jobs.progress import Say, narrated
@@ -83,9 +83,11 @@ class _Upload:
             yield item
 
     def _config_text(self) -> str:
-        """A config that was left as it was must not undo what someone else has saved since."""
+        """Raises `Overtaken` if the form's text would undo what someone else has saved since."""
         if self.payload["config"] is not None:
-            return self.payload["config"]
+            seen = self.payload.get("seen") or config_file.text_digest(self.benchmark.config)
+            edit = config_file.Edit(seen, self.payload["config"])
+            return edit.applied_to(config_file.ConfigFile.of(self.benchmark)).text
         if self.benchmark.config.strip():
             return self.benchmark.config
         return next(filter(None, map(drafted_config, self.files)), "")
@@ -145,7 +147,11 @@ class _Upload:
                 yield record
 
         imported = importing.import_records(
-            self.benchmark.slug, counting_scores(), config_text=config_text, user=self.user
+            self.benchmark.slug,
+            counting_scores(),
+            config_text=config_text,
+            seen=config_file.text_digest(self.benchmark.config),
+            user=self.user,
         )
         said = [f"Stored {count(scores, 'reported score')}."] if scores else []
         if scores < self.payload["total"]:

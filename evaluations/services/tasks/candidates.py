@@ -1,6 +1,7 @@
 """What a maintainer does with candidates."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from django.contrib.auth.models import User
@@ -11,7 +12,7 @@ from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate
 from evaluations.services.grading import validating
 from evaluations.services.queueing import queue
-from evaluations.services.tasks import importing, mining
+from evaluations.services.tasks import config_file, importing, mining
 
 
 def records_of(candidate: Candidate) -> list[TaskRecord]:
@@ -52,17 +53,8 @@ def accept(candidates: Iterable[Candidate], user: User | None, say: Callable[[st
     """Import each as tasks and queue their validation. One that cannot be imported holds up no other."""
     accepted: list[Task] = []
     for turn, candidate in enumerate(candidates, start=1):
-        repository = candidate.repository
-        benchmark = repository.benchmark
-        benchmark.refresh_from_db()
-        config_text = mining.with_url(benchmark.config, repository.name, repository.url)
         try:
-            tasks = importing.import_records(
-                benchmark.slug,
-                records_of(candidate),
-                config_text=config_text,
-                user=user,
-            )
+            tasks = _import(candidate, user)
         except InputError as error:
             say(f"{candidate.key} cannot be a task: {error}")
             if candidate.state != Candidate.State.ACCEPTED:
@@ -74,6 +66,21 @@ def accept(candidates: Iterable[Candidate], user: User | None, say: Callable[[st
         say(f"Accepted {candidate.key}.")
         accepted += tasks
     return accepted
+
+
+def _import(candidate: Candidate, user: User | None) -> list[Task]:
+    """The repository's `url` is added to whichever benchmark.toml is the newest."""
+    repository, benchmark = candidate.repository, candidate.repository.benchmark
+    while True:
+        benchmark.refresh_from_db()
+        with suppress(config_file.Overtaken):
+            return importing.import_records(
+                benchmark.slug,
+                records_of(candidate),
+                config_text=mining.with_url(benchmark.config, repository.name, repository.url),
+                seen=config_file.text_digest(benchmark.config),
+                user=user,
+            )
 
 
 def request_accepting(benchmark: Benchmark, candidates: Iterable[Candidate], user: User) -> Run:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,11 @@ from evaluations.errors import InputError
 from evaluations.formats.records import ScoreRecord, TaskRecord
 from evaluations.models import Benchmark, Membership, Role, Store, Task
 from evaluations.patches.parsing import parse_patch
-from evaluations.recipes.config import Config, parse_config
 from evaluations.services.boards import reported_scores
 from evaluations.services.people.tools import check_tool_name
 from evaluations.services.storage import mirrors
-from evaluations.services.tasks import versions
+from evaluations.services.tasks import config_file, versions
+from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content, Importing
 from evaluations.trees.mirror import Mirror
@@ -46,6 +46,7 @@ def import_records(
     *,
     config_text: str | None = None,
     config_folder: Path | None = None,
+    seen: str | None = None,
     user: User | None = None,
     bundled: bool = False,
     progress: Callable[[str], object] = lambda origin: None,
@@ -53,16 +54,15 @@ def import_records(
     """Store tasks and reported scores, creating the benchmark if need be. Doing it again changes nothing.
 
     `config_text` replaces the benchmark's stored benchmark.toml, for the tasks that it has already too.
+    `seen` is the digest of the text that the caller showed or read, and by default of the one stored now.
+    If another is saved before this ends, the tasks are stored under it, unless `config_text` is a change
+    too: that raises `Overtaken`.
     """
     _check_field(Benchmark, "slug", slug, "The benchmark's slug")
-    known = Benchmark.objects.filter(slug=slug).first()
-    if config_text is None:
-        config_text = known.config if known else ""
-    if config_folder is None and known and known.config_folder:
-        config_folder = Path(known.config_folder)
-    config = parse_config(config_text, config_folder)
+    read = ConfigFile.of(Benchmark.objects.filter(slug=slug).first())
+    edit = config_file.Edit(seen or config_file.text_digest(read.text), config_text, config_folder)
 
-    builder = _Builder(slug, config)
+    builder = _Builder(slug, edit.applied_to(read))
     scores = []
     for record in records:
         progress(record.origin)
@@ -75,41 +75,58 @@ def import_records(
                 builder.add(record)
         except InputError as error:
             raise type(error)(f"{record.origin}: {error}") from error
-    changed = known is not None and config_text != known.config
-    others = versions.reconfigured(known, config, skip=builder.built.keys()) if known and changed else {}
 
-    with transaction.atomic():
-        benchmark, created = Benchmark.objects.get_or_create(
-            slug=slug, defaults={"name": slug, "bundled": bundled}
-        )
-        if created and user:
-            Membership.objects.create(benchmark=benchmark, user=user, role=Role.MAINTAINER)
-        list(benchmark.tasks.select_for_update(no_key=True).values_list("pk"))
-        # The sample may run outside a container only while it holds nothing but our own code.
-        benchmark.bundled = benchmark.bundled and (bundled or not (builder.built or changed))
-        benchmark.config, benchmark.config_folder = config_text, str(config_folder or "")
-        was_lenient, benchmark.lenient = benchmark.lenient, config.lenient
-        benchmark.save(update_fields=["bundled", "config", "config_folder", "lenient"])
-        tasks = _store_tasks(benchmark, list(builder.built.values()))
-        for task, content in others.items():
-            versions.set_content(task, content)
-        if was_lenient != config.lenient:
-            versions.apply_again(benchmark)
-        if scores:
-            tasks += dict.fromkeys(map(reported_scores.ScoreKeeper(benchmark, user).store, scores))
-        Benchmark.touch(benchmark.pk)
-    return tasks
+    # Recipes are worked out with no lock held, so this starts over if someone else saved or imported.
+    while True:
+        known = Benchmark.objects.filter(slug=slug).first()
+        stored = ConfigFile.of(known)
+        wanted = edit.applied_to(stored)
+        builder.move_to(wanted)
+        changed = wanted != stored
+        current = _current_versions(known) if known else {}
+        others = builder.others(known) if known and changed else {}
+
+        with transaction.atomic():
+            benchmark, created = Benchmark.objects.get_or_create(
+                slug=slug, defaults={"name": slug, "bundled": bundled}
+            )
+            if created and user:
+                Membership.objects.create(benchmark=benchmark, user=user, role=Role.MAINTAINER)
+            list(benchmark.tasks.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+            if not config_file.save(benchmark, stored, wanted) or _current_versions(benchmark) != current:
+                transaction.set_rollback(True)
+                continue
+            # The sample may run outside a container only while it holds nothing but our own code.
+            if not bundled and (builder.built or wanted.text != stored.text):
+                Benchmark.objects.filter(pk=benchmark.pk).update(bundled=False)
+                benchmark.bundled = False
+            tasks = _store_tasks(benchmark, list(builder.built.values()))
+            for task in benchmark.tasks.select_related("version") if others else ():
+                if task.version_id in others:
+                    versions.set_content(task, others[task.version_id])
+            if known and known.lenient != benchmark.lenient:
+                versions.apply_again(benchmark)
+            if scores:
+                tasks += dict.fromkeys(map(reported_scores.ScoreKeeper(benchmark, user).store, scores))
+            Benchmark.touch(benchmark.pk)
+        return tasks
 
 
-def configure(benchmark: Benchmark, config_text: str) -> None:
-    """Replace benchmark.toml. Tasks whose recipe changes get a new version."""
-    import_records(benchmark.slug, [], config_text=config_text)
+def configure(benchmark: Benchmark, config_text: str, seen: str | None = None) -> None:
+    """Replace benchmark.toml. Tasks whose recipe changes get a new version. Raises `Overtaken`."""
+    import_records(benchmark.slug, [], config_text=config_text, seen=seen)
     benchmark.refresh_from_db()
 
 
+def _current_versions(benchmark: Benchmark) -> dict[tuple[str, str], int | None]:
+    rows = benchmark.tasks.values_list("key", "task_type", "version_id")
+    return {(key, task_type): version_id for key, task_type, version_id in rows}
+
+
 class _Builder:
-    def __init__(self, slug: str, config: Config) -> None:
-        self.slug, self.config = slug, config
+    def __init__(self, slug: str, file: ConfigFile) -> None:
+        self.slug, self.file, self.config = slug, file, file.parse()
+        self._others: dict[int | None, Content] = {}
         self.built: dict[tuple[str, str], _Built] = {}
         self._origins: dict[tuple[str, str], str] = {}
         self._repositories: dict[str, Repository] = {}
@@ -136,6 +153,25 @@ class _Builder:
                 f"The task {record.key} differs from the one of that key at {self._origins[task]}."
             )
         self.built[task], self._origins[task] = _Built(*task, store_name, content, fields), record.origin
+
+    def move_to(self, file: ConfigFile) -> None:
+        """Give what has been built the recipes of another benchmark.toml."""
+        if file == self.file:
+            return
+        self.file, self.config, self._others = file, file.parse(), {}
+        for task, each in self.built.items():
+            mirror = mirrors.local_mirror(mirrors.mirror_name(self.slug, each.store_name))
+            content = TASK_TYPES[each.task_type].reconfigure(mirror, each.content, self.config)
+            self.built[task] = replace(each, content=content)
+
+    def others(self, benchmark: Benchmark) -> dict[int | None, Content]:
+        """By its version's id, the content that each task outside this import would have."""
+        done = {
+            task for task, version_id in _current_versions(benchmark).items() if version_id in self._others
+        }
+        contents = versions.reconfigured(benchmark, self.config, skip=done | self.built.keys())
+        self._others |= {task.version_id: content for task, content in contents.items()}
+        return self._others
 
     def _base_tree(self, record: TaskRecord, mirror: Mirror) -> str:
         if record.repo not in self._repositories:

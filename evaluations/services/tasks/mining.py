@@ -1,7 +1,6 @@
 """Turns a repository's history into candidates."""
 
 import hashlib
-import json
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -18,7 +17,8 @@ from django.utils import timezone
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Run
 from evaluations.models.mining import Candidate, MinedRepository
-from evaluations.recipes.config import Config, heading, parse_config
+from evaluations.recipes.config import Config, parse_config
+from evaluations.recipes.writing import with_key
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import importing
 from evaluations.trees.sources import check_url, without_credentials
@@ -80,17 +80,7 @@ def with_url(config_text: str, name: str, url: str) -> str:
     if repo.url:
         return config_text
     table = next((known for known, each in config.repos.items() if each is repo), name)
-    line = f"url = {json.dumps(url, ensure_ascii=False)}\n"
-    own = re.search(rf"(?m)^\s*\[\s*repos\s*\.\s*[\"']?{re.escape(table)}[\"']?\s*\].*$\n?", config_text)
-    if own:
-        edited = f"{config_text[: own.end()].rstrip()}\n{line}{config_text[own.end() :]}"
-    else:
-        edited = f"{config_text.rstrip()}\n\n{heading(table)}\n{line}".lstrip()
-    try:
-        parse_config(edited)
-    except InputError:
-        raise InputError(f"Add {line.strip()} for {table} to benchmark.toml.") from None
-    return edited
+    return with_key(config_text, table, "url", url)
 
 
 def url_of(repository: MinedRepository) -> str:

@@ -66,10 +66,11 @@ def content_under(version: Version, text: str) -> Content:
     return version.task.type.reconfigure(mirrors.open_mirror(version), version.content, config)
 
 
-def start_trial(task: Task, text: str, user: User) -> Run:
+def start_trial(task: Task, text: str, user: User, seen: str = "") -> Run:
+    """`seen` is the digest of the stored text that `text` was made from."""
     assert task.version
     content_under(task.version, text)
-    return queue.enqueue(task.benchmark, "trial", {"config": text}, user, version=task.version)
+    return queue.enqueue(task.benchmark, "trial", {"config": text, "seen": seen}, user, version=task.version)
 
 
 @dataclass(frozen=True)

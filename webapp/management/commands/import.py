@@ -8,6 +8,7 @@ from evaluations.formats.reading import read_tasks
 from evaluations.formats.records import ReadOptions
 from evaluations.models import Benchmark
 from evaluations.recipes.drafting import draft_config
+from evaluations.services.tasks.config_file import stored_digest
 from evaluations.services.tasks.importing import import_records
 from evaluations.wording import count
 from webapp.commandline.base import GoldrunCommand, add_flag, benchmark_slug, read_config
@@ -32,6 +33,7 @@ class Command(GoldrunCommand):
 
     def run(self, path: str, benchmark: str | None, config: Path | None, **options: Any) -> None:
         slug = benchmark_slug(benchmark)
+        seen = stored_digest(slug)
         languages = tuple(name.strip() for each in options["language"] for name in each.split(","))
         read_options = ReadOptions(
             task_type=options["task_type"],
@@ -47,7 +49,9 @@ class Command(GoldrunCommand):
         records = read_tasks(path, read_options)
         if (first := next(records, None)) is None:
             raise InputError(f"{path} holds no task.")
-        tasks = import_records(slug, chain([first], records), user=administrator(), **config_options)
+        tasks = import_records(
+            slug, chain([first], records), seen=seen, user=administrator(), **config_options
+        )
         for task in tasks:
             version = task.version.number if task.version else None
             self.row({"task": task.key, "task_type": task.task_type, "version": version, "state": task.state})

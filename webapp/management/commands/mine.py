@@ -6,7 +6,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark
 from evaluations.models.mining import Candidate
 from evaluations.recipes.config import Config, parse_config
-from evaluations.services.tasks import candidates, importing, mining
+from evaluations.services.tasks import candidates, config_file, importing, mining
 from evaluations.wording import count
 from webapp.commandline.base import GoldrunCommand, add_flag, benchmark_slug, read_config
 from webapp.commandline.first_use import administrator
@@ -42,11 +42,12 @@ class Command(GoldrunCommand):
         if every is not None and not 0 <= every <= mining.MAX_HOURS:
             raise InputError(f"--every must be from 0 to {mining.MAX_HOURS:,} hours, not {every}.")
         slug, user, given = benchmark_slug(benchmark), administrator(), read_config(config)
+        seen = config_file.stored_digest(slug)
         name, url = mining.locate(repo, _config(slug, given), host_paths=True)
         history = mining.open_history(url)
         history.changes(since)  # Refuses an empty repository or an unknown date before anything is stored.
 
-        importing.import_records(slug, [], user=user, **given)
+        importing.import_records(slug, [], seen=seen, user=user, **given)
         repository = mining.set_up(
             Benchmark.objects.get(slug=slug),
             name,
