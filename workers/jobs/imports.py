@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from evaluations.errors import InputError
 from evaluations.formats.files import downloads
 from evaluations.formats.reading import drafted_config, holds_predictions, read_predictions, read_tasks
-from evaluations.formats.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.models import Task
+from evaluations.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.services.grading import batches, submitting, validating
 from evaluations.services.tasks import browser_imports, config_file, importing, recipes
 from evaluations.wording import count

@@ -7,9 +7,9 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from evaluations.errors import InputError
-from evaluations.formats.records import Snippets, TaskRecord
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate
+from evaluations.records import Snippets, TaskRecord
 from evaluations.services.grading import validating
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import config_file, importing, mining

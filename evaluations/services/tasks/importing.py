@@ -13,9 +13,9 @@ from django.db import transaction
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
-from evaluations.formats.records import ScoreRecord, TaskRecord
 from evaluations.models import Benchmark, Membership, Role, Store, Task
 from evaluations.patches.parsing import parse_patch
+from evaluations.records import ScoreRecord, TaskRecord
 from evaluations.services.boards import reported_scores
 from evaluations.services.people.tools import check_tool_name
 from evaluations.services.storage import mirrors

@@ -5,9 +5,9 @@ from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.formats.reading import read_tasks
-from evaluations.formats.records import ReadOptions
 from evaluations.models import Benchmark
 from evaluations.recipes.drafting import draft_config
+from evaluations.records import ReadOptions
 from evaluations.services.tasks.config_file import stored_digest
 from evaluations.services.tasks.importing import import_records
 from evaluations.wording import count
