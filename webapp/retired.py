@@ -3,8 +3,11 @@
 from typing import Any
 
 from evaluations.models import Run, Submission
+from evaluations.run_kinds import RUN_TRAITS
 from evaluations.services.people import permissions, visibility
 from webapp.access import Request
+
+RUN_TITLES = {kind: traits.label for kind, traits in RUN_TRAITS.items()}
 
 
 def may_cancel(request: Request, run: Run) -> bool:

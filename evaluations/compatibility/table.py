@@ -142,6 +142,7 @@ MOVED = {
     "webapp.views.reviews:may_cancel": "webapp.retired",
     "webapp.views.reviews:may_rerun": "webapp.retired",
     "webapp.views.reviews:may_withdraw": "webapp.retired",
+    "webapp.views.runs:TITLES": "webapp.retired:RUN_TITLES",
     "workers.assistants.episodes": "workers.jobs.episodes",
     "workers.assistants.headless": "workers.jobs.headless",
     "workers.bench": "workers.context",

@@ -11,6 +11,7 @@ from evaluations.models.benchmarks import Benchmark
 from evaluations.models.fields import AnyJSONField, AnyTextField
 from evaluations.models.submissions import VERDICT_CHOICES, Submission
 from evaluations.models.tasks import Validation, Version
+from evaluations.run_kinds import RunTraits, traits_of
 from evaluations.verdicts import Outcome
 
 
@@ -73,6 +74,10 @@ class Run(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in self.OPEN
+
+    @property
+    def traits(self) -> RunTraits:
+        return traits_of(self.kind)
 
     @cached_property
     def outcome(self) -> Outcome | None:

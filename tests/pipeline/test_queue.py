@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
-from evaluations.formats.records import Prediction
 
 from evaluations.models import Benchmark, Run, Submission
+from evaluations.records import Prediction
 from evaluations.services.grading import batches, run_lifecycle
 from evaluations.services.queueing import queue
 from tests.support.shop import RIGHT, WRONG, hand_in, prices_with, until, work_off

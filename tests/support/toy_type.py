@@ -1,9 +1,9 @@
 """A task type that Goldrun knows nothing about: mend a shell script so that it prints a given line."""
 
 import pytest
-from evaluations.formats.records import TaskRecord
 
 from evaluations.recipes.recipe import Recipe
+from evaluations.records import TaskRecord
 from evaluations.sandbox import Command, SandboxSpec
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content, Reference, TaskType

@@ -8,6 +8,7 @@ from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from evaluations.models import Role, Run, Step
+from evaluations.run_kinds import ReferenceRole
 from evaluations.services.people import visibility
 from evaluations.services.storage.logs import stream_log
 from webapp.access import Request, allow
@@ -113,7 +114,7 @@ def _own_steps(run: Run) -> list[Step]:
 
 def _gold_run(run: Run) -> Run | None:
     found = run.validation.gold_run if run.validation else None
-    return found if found and found.role == "gold" and found != run and not run.is_open else None
+    return found if found and found.role == ReferenceRole.GOLD and found != run and not run.is_open else None
 
 
 def _pairs(run: Run) -> list[tuple[Step, Step | None]]:

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRefresh
 
 from evaluations.models import Role, Run, Submission
+from evaluations.run_kinds import RunKind
 from evaluations.services.grading import reviewing
 from evaluations.services.grading.solutions import trees_of
 from evaluations.services.people import permissions, visibility
@@ -31,13 +32,6 @@ LIMITS = {
     "disk_mb": ("disk limit", "MB"),
     "processes": ("process limit", ""),
     "cpus": ("CPU limit", ""),
-}
-TITLES = {
-    "upload": "Import",
-    "mine": "Mining",
-    "trial": "Recipe trial",
-    "assistant": "Assistant run",
-    "episode": "Episode",
 }
 
 
@@ -72,7 +66,7 @@ def _page(request: Request, run: Run) -> HttpResponse:
     tabs = ["logs", "details"]
     if run.submission:
         tabs = ["tests", "diff", "logs", "details", "review"]
-    elif run.kind == "reference":
+    elif run.traits.validates:
         tabs = ["tests", *tabs]
     chosen = request.GET.get("tab")
     tab = chosen if chosen in tabs else _first_tab(run, context["may_read"])
@@ -80,8 +74,8 @@ def _page(request: Request, run: Run) -> HttpResponse:
         "tabs": tabs,
         "tab": tab,
         "stay": chosen in ("logs", "diff", "review"),
-        "title": TITLES.get(run.kind) or f"{run.role or run.kind} run".capitalize(),
-        "section": "submissions" if run.submission else "benchmark" if run.kind == "reference" else "",
+        "title": f"{run.role} run".capitalize() if run.role else run.traits.label,
+        "section": "submissions" if run.submission else "benchmark" if run.traits.validates else "",
         "outcome": run.outcome if tab in ("tests", "details") else None,
     }
     return render(request, "runs/page.html", context | TABS[tab](request, run, context))
@@ -96,7 +90,7 @@ def _first_tab(run: Run, may_read: bool) -> str:
         if run.outcome and (run.outcome.tests or run.outcome.data or not may_read):
             return "tests"
         return "logs" if may_read and logs.steps_of(run) else "diff"
-    return "tests" if run.kind == "reference" and run.outcome and run.outcome.tests else "logs"
+    return "tests" if run.traits.validates and run.outcome and run.outcome.tests else "logs"
 
 
 def _status(request: Request, run: Run) -> Context:
@@ -121,7 +115,7 @@ def _status(request: Request, run: Run) -> Context:
         if not context["decision"]:
             context["reason"] = visibility.result_for(request.user, submission).reason
         context["may_rerun"] = (
-            run.kind == "grade"
+            run.traits.grades_patch
             and not (run.is_open or submission.withdrawn or submission.outdated)
             and permissions.may_rerun(request.user, submission)
         )
@@ -130,7 +124,7 @@ def _status(request: Request, run: Run) -> Context:
         context["ahead"] = runs_ahead(run) if run.status == Run.Status.QUEUED else 0
         context["step"] = run.steps.filter(finished_at=None).last() if may_read else None
     if run.status == Run.Status.WAITING and run.version:
-        references = run.version.runs.filter(kind="reference", validation__state="running")
+        references = run.version.runs.filter(kind=RunKind.REFERENCE, validation__state="running")
         context["references"] = references.order_by("pk")
     return context
 
@@ -184,7 +178,7 @@ def _details(request: Request, run: Run, context: Context) -> Context:
             for name, value in run.environment.items()
             if value
         ],
-        "command": _grade_command(run.submission) if run.submission and run.kind == "grade" else "",
+        "command": _grade_command(run.submission) if run.submission and run.traits.grades_patch else "",
     }
 
 

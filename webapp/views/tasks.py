@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation
+from evaluations.run_kinds import RunKind
 from evaluations.services.people import permissions, visibility
 from evaluations.services.queueing.status import progress_of, stall_of
 from evaluations.task_types import TASK_TYPES
@@ -89,7 +90,7 @@ def task_page(request: Request, task: Task) -> HttpResponse:
         "validating": latest and latest.state == Validation.State.RUNNING,
         "busy": Run.objects.filter(version__task=task, status__in=Run.OPEN).exists(),
         "findings": task.validation.findings if task.validation else None,
-        "references": latest.runs.filter(kind="reference").order_by("pk") if latest else [],
+        "references": latest.runs.filter(kind=RunKind.REFERENCE).order_by("pk") if latest else [],
         "history": task.history.filter(submission=None),
         "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],
         **gate_context(request, task),

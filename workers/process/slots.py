@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Worker
+from evaluations.run_kinds import Queue
 from evaluations.services.grading import run_lifecycle
 from evaluations.services.queueing import queue
 from workers.claims import Claim
@@ -41,8 +42,8 @@ SHUTDOWN_SECONDS = 20
 def slot_counts() -> dict[str, int]:
     """How many runs of each queue go on at once. Episodes mostly wait, so they have slots of their own."""
     return {
-        "runs": configured().concurrency,
-        "episodes": configured().episodes,
+        Queue.RUNS: configured().concurrency,
+        Queue.EPISODES: configured().episodes,
     }
 
 
@@ -150,7 +151,7 @@ class Slots:
                 self._notify()
                 if claim.failed:  # Before the next run fails in the same way.
                     self._examine()
-                if run.kind == "reference":  # Its end may have let several submissions go on.
+                if run.traits.validates:  # Its end may have let several submissions go on.
                     self.fill()
         except (DatabaseError, InterfaceError) as error:
             logger.warning("The database does not answer; any run in hand will be taken back: %s", error)
@@ -195,7 +196,7 @@ class Slots:
         self._answer()
 
     def _answer(self) -> None:
-        described = {"host": socket.gethostname()[:200], "pid": os.getpid(), "slots": self.sizes["runs"]}
+        described = {"host": socket.gethostname()[:200], "pid": os.getpid(), "slots": self.sizes[Queue.RUNS]}
         described |= asdict(self._readiness)
         Worker.objects.update_or_create(
             name=self.name, defaults={**described, "sandbox": self._sandbox, "seen_at": timezone.now()}

@@ -13,6 +13,7 @@ from django.db import transaction
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Run
 from evaluations.models.assistants import Launch
+from evaluations.run_kinds import RunKind, traits_of
 from evaluations.services.assistants import launches
 from evaluations.task_types import live_task_types
 from evaluations.verdicts import Verdict
@@ -141,6 +142,7 @@ def _slots_for(launch: Launch) -> Any:
 
     def wanted(pk: int, kind: str, version_id: int | None) -> bool:
         versions, gradings = ours(int(time.monotonic() / POLL_SECONDS))
-        return kind == "assistant" or pk in gradings or (kind == "reference" and version_id in versions)
+        awaited = traits_of(kind).validates and version_id in versions
+        return kind == RunKind.ASSISTANT or pk in gradings or awaited
 
     return Slots(wanted, episodes=0, **{launch.queue: launch.concurrency})

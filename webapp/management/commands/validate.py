@@ -3,6 +3,7 @@ from typing import Any
 
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Task, Validation
+from evaluations.run_kinds import RunKind
 from evaluations.services.grading.validating import request_validation
 from evaluations.wording import count
 from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
@@ -33,7 +34,7 @@ class Command(GoldrunCommand):
             request_validation(each, again=again or each.state == Task.State.QUARANTINED, turn=turn).pk
             for turn, each in enumerate(tasks)
         ]
-        references = [list(found.runs.filter(validation=pk, kind="reference")) for pk in validations]
+        references = [list(found.runs.filter(validation=pk, kind=RunKind.REFERENCE)) for pk in validations]
         self.progress(f"Validating {count(len(tasks), 'task')}.")
         failed = 0
         with OwnRuns() as own:
