@@ -8,9 +8,27 @@ from evaluations.models.benchmarks import Tool
 from evaluations.models.fields import AnyJSONField, AnyTextField
 from evaluations.models.storage import Asset
 from evaluations.models.tasks import Task, Version
+from evaluations.run_kinds import kinds_where
 from evaluations.verdicts import Verdict
 
 VERDICT_CHOICES = [(verdict.value, verdict.label) for verdict in Verdict]
+
+# Judged where the work was done, and left without a verdict that holds. No rerun can give it one.
+NEEDS_NEW_ATTEMPT = models.Q(
+    verdict__in=["", Verdict.ERROR],
+    run__status__in=["finished", "cancelled"],
+    run__kind__in=kinds_where(lambda traits: traits.is_episode),
+)
+
+
+class SubmissionQuerySet(models.QuerySet["Submission"]):
+    def standing(self) -> "SubmissionQuerySet":
+        """Those that answer the task as it is asked now, and were not withdrawn."""
+        return self.filter(withdrawn=False, outdated=False)
+
+    def answers(self) -> "SubmissionQuerySet":
+        """Those that spare their tool the task: they count, and have a verdict or can still get one."""
+        return self.filter(counted=True).exclude(NEEDS_NEW_ATTEMPT)
 
 
 class Submission(models.Model):
@@ -44,10 +62,11 @@ class Submission(models.Model):
     solution_tree = models.CharField(max_length=64, blank=True, help_text="Empty if it did not apply.")
     repairs = AnyJSONField(default=list, blank=True)
     ignored_paths = AnyJSONField(default=list, blank=True)
+    applied_leniently = models.BooleanField(default=False, db_default=False)
     flags = AnyJSONField(default=list, blank=True)
     needs_review = models.BooleanField(default=False)
 
-    # The standing result, which `services.standing` keeps in step with the run and any override.
+    # The standing result, which `services.grading.counting` keeps in step with the run and any override.
     run = models.ForeignKey("Run", models.SET_NULL, null=True, blank=True, related_name="+")
     verdict = models.CharField(max_length=20, choices=VERDICT_CHOICES, blank=True)
     override = models.CharField(max_length=20, choices=VERDICT_CHOICES, blank=True)
@@ -56,6 +75,9 @@ class Submission(models.Model):
     counted = models.BooleanField(default=False)
     outdated = models.BooleanField(default=False, help_text="The start tree or prompt has changed since.")
     withdrawn = models.BooleanField(default=False)
+    withdrawal_asked = models.BooleanField(
+        default=False, db_default=False, help_text="It counts until a maintainer agrees."
+    )
     saw_gold = models.BooleanField(default=False, help_text="Its evaluator had opened this issue's gold.")
 
     # Unknown is null, never zero.
@@ -68,6 +90,8 @@ class Submission(models.Model):
     notes = AnyTextField(blank=True)
     transcript = models.ForeignKey(Asset, models.PROTECT, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = SubmissionQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["task", "tool"])]

@@ -25,6 +25,11 @@ class Task(models.Model):
     key = models.CharField(max_length=300)
     task_type = models.CharField(max_length=30)
     state = models.CharField(max_length=20, choices=State.choices, default=State.PENDING)
+    was_ready = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="Its last validation, of whichever version, found it ready. It stays in the scores.",
+    )
     title = AnyTextField(blank=True)
     version = models.ForeignKey("Version", models.SET_NULL, null=True, blank=True, related_name="+")
     validation = models.ForeignKey("Validation", models.SET_NULL, null=True, blank=True, related_name="+")

@@ -12,7 +12,7 @@ from evaluations.errors import PlatformError
 from evaluations.limits import limits
 from evaluations.models import Run, Submission, Validation, Version
 from evaluations.payloads import GradePayload, ReferencePayload
-from evaluations.services.grading import solutions
+from evaluations.services.grading import reviewing, solutions, submitting
 from evaluations.services.grading.solutions import Checked
 from evaluations.services.storage import mirrors
 from evaluations.trees.mirror import Mirror
@@ -49,22 +49,18 @@ def grade(claim: Claim) -> None:
         return
     mirror = mirrors.open_mirror(version)
     checked = _solution(run, submission, version, mirror)
-    changes = checked.submission_fields()
-    if set(checked.flags) - set(submission.flags):
-        changes["needs_review"] = True
-
-    outcome = None
+    outcome, in_doubt = None, False
     if unrun := version.task.type.judge_unrun(checked.judgement):
         fields = unrun.run_fields()
     else:
         outcome, fields = _test(claim, version, validation, mirror, checked.solution_tree)
         if version.task.manual_review and fields["verdict"] in (Verdict.RESOLVED, Verdict.UNRESOLVED):
             fields |= {"verdict": "", "cause": "", "reason": MANUAL_REASON}
-        if not fields["verdict"] or fields["cause"] == Cause.CONTRADICTION:
-            changes["needs_review"] = True
+        in_doubt = not fields["verdict"] or fields["cause"] == Cause.CONTRADICTION
     with transaction.atomic():
         claim.finish(outcome, **fields)
-        Submission.objects.filter(pk=submission.pk).update(**changes)
+        in_doubt |= reviewing.questions_override(submission, run, fields["verdict"])
+        submitting.record_applying(submission, version, checked, in_doubt=in_doubt)
 
 
 def _solution(run: Run, submission: Submission, version: Version, mirror: Mirror) -> Checked:
@@ -75,9 +71,7 @@ def _solution(run: Run, submission: Submission, version: Version, mirror: Mirror
     tree = submission.solution_tree
     if GradePayload.from_json(run.payload).apply or run.tries > 1 or not tree or not mirror.has(tree):
         return solutions.reapply(submission, version, mirror, lenient=run.benchmark.lenient)
-    return Checked(
-        b"", submission.start_tree, tree, submission.repairs, submission.ignored_paths, submission.flags
-    )
+    return Checked(b"", **{name: getattr(submission, name) for name in solutions.SUBMISSION_FIELDS})
 
 
 def _test(

@@ -1,7 +1,7 @@
 """For commands that wait for their runs."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 
 from django.conf import settings
@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 
 from evaluations.errors import PlatformError
 from evaluations.models import Benchmark, Run
-from evaluations.run_kinds import traits_of
+from evaluations.run_kinds import RunKind, traits_of
 from evaluations.services.queueing import status
+from evaluations.wording import count
 from workers.process.slots import Slots
 from workers.sandboxes import choose_backend
 
@@ -38,27 +39,64 @@ class OwnRuns(ExitStack):
         super().__init__()
         self._ids: set[int] = set()
         self._versions: set[int | None] = set()
+        self._validated: set[int | None] = set()  # Versions whose validation may queue regrades.
         self._slots: Slots | None = None
 
     def add(self, *runs: Run | None) -> None:
         self._ids |= {run.pk for run in runs if run}
         self._versions |= {run.version_id for run in runs if run}
+        self._validated |= {
+            run.version_id
+            for run in runs
+            if run and (traits_of(run.kind).validates or run.status == Run.Status.WAITING)
+        }
         if not (self._slots or settings.REDIS_URL) and any(run and run.is_open for run in runs):
             self._slots = self.enter_context(Slots(self._is_wanted))
 
     def as_they_end(
         self, runs: Sequence[Run], notice: Callable[[str], object] = lambda text: None
     ) -> Iterator[Run]:
-        """Yield each run once it has ended, in order."""
+        """Yield each run once it has ended, in order, and then wait for the regrades that they caused.
+
+        A run that a newer one replaced, because its task changed meanwhile, is followed to that one.
+        """
         self.add(*runs)
         if self._slots:
             self._slots.fill()
         elif any(run.is_open for run in runs) and not status.answering_workers().exists():
             notice("No worker has answered lately. Start one with `goldrun worker`; this waits for it.")
         for run in runs:
-            yield _wait(run.pk, self._slots, notice)
+            yield self._follow(run, notice)
+        self.wait_for_regrades(notice)
+
+    def wait_for_regrades(
+        self, notice: Callable[[str], object] = lambda text: None, versions: Iterable[int | None] = ()
+    ) -> None:
+        """Wait until no submission is being graded on `versions`, or on those validated for these runs."""
+        self._validated |= set(versions)
+        grading = Run.objects.filter(kind=RunKind.GRADE, status__in=Run.OPEN).order_by("turn", "pk")
+        while self._validated and (
+            runs := [run for run in grading.all() if run.version_id in self._validated]
+        ):
+            notice(f"Waiting for the verdicts of {count(len(runs), 'submission')} on these tasks.")
+            self.add(*runs)
+            if self._slots:
+                self._slots.fill()
+            for run in runs:
+                self._follow(run, notice)
+
+    def _follow(self, run: Run, notice: Callable[[str], object]) -> Run:
+        run = _wait(run.pk, self._slots, notice)
+        while run.status == Run.Status.CANCELLED and run.submission:
+            if not (newer := run.submission.runs.filter(pk__gt=run.pk).order_by("pk").last()):
+                break
+            self.add(newer)
+            run = _wait(newer.pk, self._slots, notice)
+        return run
 
     def _is_wanted(self, pk: int, kind: str, version_id: int | None) -> bool:
+        if traits_of(kind).grades_patch and version_id in self._validated:
+            return True
         return pk in self._ids or (traits_of(kind).validates and version_id in self._versions)
 
 

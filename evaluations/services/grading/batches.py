@@ -154,7 +154,7 @@ def _turns(entries: list[Entry]) -> dict[int, int]:
 
 def _stored_parent(entry: Entry, tool: Tool | None) -> Submission | None:
     try:
-        return solutions.parent_for(entry.task, tool, entry.prediction.sample)
+        return submitting.parent_of(entry.task, tool, entry.prediction)
     except InputError as error:
         if entry.prediction.files is not None:
             return None  # A whole tree needs nothing to build on.

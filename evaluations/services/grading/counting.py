@@ -1,34 +1,59 @@
-"""Keeps each submission's standing result, and which submissions count, in step with what happened."""
+"""Decides where each submission stands: its verdict, and whether it counts. No other module does."""
 
 from django.db import transaction
 
-from evaluations.models import Benchmark, Run, Submission, Task
+from evaluations.models import Benchmark, Run, StoredOutcome, Submission, Task
+from evaluations.models.submissions import NEEDS_NEW_ATTEMPT
+from evaluations.payloads import GradePayload
 from evaluations.run_kinds import traits_of
-from evaluations.verdicts import Verdict
 
 
 def lock_task(task_id: int) -> Task:
-    """Every change to a task's runs and submissions takes this lock first, inside a transaction."""
-    return Task.objects.select_for_update(no_key=True).get(pk=task_id)
+    """Every change to a task's runs and submissions takes this lock first, inside a transaction.
+
+    A chain is locked whole, because what counts on one checkpoint decides what counts on the next.
+    """
+    locking = Task.objects.select_for_update(no_key=True)
+    if task := locking.filter(pk=task_id, chain="").first():
+        return task
+    chain = Task.objects.get(pk=task_id).chain_tasks().values("pk")
+    return {task.pk: task for task in locking.filter(pk__in=chain).order_by("pk")}[task_id]
+
+
+def is_current(run: Run, task: Task) -> bool:
+    """Whether the run judges by what the task demands now, so that its verdict may count."""
+    if traits_of(run.kind).grades_patch:
+        return (run.version_id, run.validation_id) == (task.version_id, task.validation_id)
+    # Work that was judged in its own sandbox cannot be judged again, so validating the same content once
+    # more takes nothing from it. Nor do new tests, if it failed before any test ran.
+    if run.version_id == task.version_id or not StoredOutcome.objects.filter(run=run).exists():
+        return True
+    return bool(run.version and task.version and run.version.digest == task.version.digest)
 
 
 @transaction.atomic(savepoint=False)
 def refresh(submission: Submission) -> None:
-    """Take the verdict from the saved override, else from the latest run that was not cancelled."""
+    """Take the verdict from the override, else from the latest run if that is current. Else it is pending."""
     task = lock_task(submission.task_id)
-    runs = Run.objects.filter(submission=submission).order_by("-pk")
-    run = runs.exclude(status=Run.Status.CANCELLED).first() or runs.first()
     stored = Submission.objects.filter(pk=submission.pk)
-    override = stored.values_list("override", flat=True).get()
+    override, withdrawn, outdated = stored.values_list("override", "withdrawn", "outdated").get()
+    runs = list(Run.objects.filter(submission=submission).order_by("-pk"))
+    if withdrawn or outdated:  # It counts for nothing, and keeps its last verdict as a record.
+        run = judged = next((run for run in runs if run.verdict), runs[0] if runs else None)
+    else:
+        run = _deciding_run(runs, task)
+        judged = run if run and is_current(run, task) else None
     fields = {
         "run": run,
-        "verdict": override or (run.verdict if run else ""),
-        "cause": run.cause if run and override in ("", run.verdict) else "",
-        "metrics": run.metrics if run else {},
+        "verdict": override or (judged.verdict if judged else ""),
+        "cause": judged.cause if judged and override in ("", judged.verdict) else "",
+        "metrics": judged.metrics if judged else {},
     }
     stored.update(**fields)
     for name, value in fields.items():
         setattr(submission, name, value)
+    if run and traits_of(run.kind).is_episode:
+        _recount(task, submission.tool_id)
     Benchmark.touch(task.benchmark_id)
 
 
@@ -36,13 +61,39 @@ def refresh(submission: Submission) -> None:
 def recount(task_id: int, tool_id: int) -> None:
     """A tool's first submission counts, or its first n where that first one declared n."""
     task = lock_task(task_id)
-    submissions = Submission.objects.filter(task_id=task_id, tool_id=tool_id)
-    rows = submissions.filter(withdrawn=False, outdated=False).order_by("pk")
-    standing = list(rows.values_list("pk", "declared_attempts", "verdict", "run__kind"))
-    declared = standing[0][1] if standing else 0
-    # An episode that our own failure ended can never get a verdict, so a later attempt takes its place.
-    standing.sort(key=lambda row: row[2] == Verdict.ERROR and not traits_of(row[3]).grades_patch)
-    counted = [row[0] for row in standing[:declared]]
-    submissions.filter(counted=True).exclude(pk__in=counted).update(counted=False)
-    submissions.filter(counted=False, pk__in=counted).update(counted=True)
+    _recount(task, tool_id)
     Benchmark.touch(task.benchmark_id)
+
+
+def _deciding_run(runs: list[Run], task: Task) -> Run | None:
+    """The newest run. Cancelling a rerun that nothing made necessary goes back to the run before it."""
+    for run in runs:
+        if not (run.status == Run.Status.CANCELLED and GradePayload.from_json(run.payload).fresh):
+            return run if is_current(run, task) else runs[0]
+    return runs[0] if runs else None
+
+
+def _recount(task: Task, tool_id: int) -> None:
+    for each in task.chain_tasks().filter(position__gte=task.position) if task.chain else [task]:
+        submissions = Submission.objects.filter(task=each, tool_id=tool_id)
+        eligible = submissions.standing().order_by("pk")
+        if each.chain:
+            eligible = eligible.exclude(pk__in=[one.pk for one in eligible if not _builds_on_counted(one)])
+        rows = list(
+            eligible.annotate(spent=NEEDS_NEW_ATTEMPT).values_list("pk", "declared_attempts", "spent")
+        )
+        declared = rows[0][1] if rows else 0
+        # One that can never get a verdict keeps the score provisional until a later attempt takes its place.
+        counted = [pk for pk, _, _ in sorted(rows, key=lambda row: bool(row[2]))[:declared]]
+        submissions.filter(counted=True).exclude(pk__in=counted).update(counted=False)
+        submissions.filter(counted=False, pk__in=counted).update(counted=True)
+
+
+def _builds_on_counted(submission: Submission) -> bool:
+    """Otherwise a second try at one checkpoint could improve the first try at the next."""
+    parent = submission.parent
+    # A reworded checkpoint does not undo the work that was built on it.
+    if parent is None or parent.counted or (parent.outdated and not parent.withdrawn):
+        return True
+    counted = Submission.objects.filter(task=parent.task_id, tool=submission.tool_id, counted=True)
+    return submission.start_tree in {one.solution_tree or one.start_tree for one in counted}

@@ -1,15 +1,19 @@
 """What people do to submissions and runs. Each act leaves an entry in the history."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Run, Submission, Task
+from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.reviews import HistoryEntry
-from evaluations.services.grading import counting, run_lifecycle, validating
+from evaluations.services.grading import counting, run_endings, run_lifecycle, validating
 from evaluations.services.people import visibility
-from evaluations.verdicts import Verdict
+from evaluations.services.people.roles import role_of
+from evaluations.verdicts import Cause, Verdict
 
 Action = HistoryEntry.Action
 
@@ -17,11 +21,21 @@ Action = HistoryEntry.Action
 OVERRIDES = [verdict for verdict in Verdict if verdict != Verdict.ERROR]
 
 
+def _figure(value: float | None, unit: str) -> str:
+    return "unknown" if value is None else unit.format(f"{value:,.4f}".rstrip("0").rstrip("."))
+
+
+# What can be corrected, and how the history words each change. Notes are not for all who read the history.
+CORRECTIONS: dict[str, Callable[[Any, Any], str]] = {
+    "seconds": lambda old, new: f"The time was {_figure(old, '{} s')}, and is now {_figure(new, '{} s')}.",
+    "cost_usd": lambda old, new: f"The cost was {_figure(old, '${}')}, and is now {_figure(new, '${}')}.",
+    "notes": lambda old, new: "The notes were changed.",
+}
+
+
 def review_queue(benchmark: Benchmark) -> QuerySet[Submission]:
     """The submissions that wait for a person, the oldest first."""
-    return Submission.objects.filter(
-        task__benchmark=benchmark, needs_review=True, withdrawn=False, outdated=False
-    ).order_by("pk")
+    return Submission.objects.standing().filter(task__benchmark=benchmark, needs_review=True).order_by("pk")
 
 
 @transaction.atomic
@@ -30,7 +44,14 @@ def override(submission: Submission, user: User, verdict: str, reason: str) -> N
     _lock(submission, settled=True)
     if verdict not in OVERRIDES:
         raise InputError(f"Choose one of these verdicts: {', '.join(OVERRIDES)}.")
-    _change(submission, user, Action.OVERRIDE, _needed(reason), override=verdict, needs_review=False)
+    _change(
+        submission,
+        user,
+        Action.OVERRIDE,
+        _needed(reason),
+        override=verdict,
+        needs_review=submission.withdrawal_asked,
+    )
 
 
 @transaction.atomic
@@ -39,8 +60,19 @@ def restore(submission: Submission, user: User, reason: str) -> None:
     _lock(submission)
     if not submission.override:
         raise InputError("This submission has no override to remove.")
-    undecided = not (submission.run and submission.run.verdict) and submission.task.manual_review
-    _change(submission, user, Action.RESTORE, _needed(reason), override="", needs_review=undecided)
+    _change(
+        submission, user, Action.RESTORE, _needed(reason), override="", needs_review=_in_doubt(submission)
+    )
+
+
+def questions_override(submission: Submission, run: Run, verdict: str) -> bool:
+    """Whether a run has changed the machine's verdict under an override, which stays but needs a new look."""
+    if not Submission.objects.filter(pk=submission.pk).exclude(override="").exists():
+        return False
+    before = (
+        submission.runs.filter(pk__lt=run.pk).exclude(verdict__in=["", Verdict.ERROR]).order_by("pk").last()
+    )
+    return before is None or before.verdict != verdict
 
 
 @transaction.atomic
@@ -49,7 +81,7 @@ def confirm(submission: Submission, user: User, reason: str = "") -> None:
     _lock(submission, settled=True)
     if submission.task.manual_review and not submission.verdict:
         raise InputError("This submission has no verdict to confirm. Give it one.")
-    _change(submission, user, Action.CONFIRM, reason.strip(), needs_review=False)
+    _change(submission, user, Action.CONFIRM, reason.strip(), needs_review=submission.withdrawal_asked)
 
 
 @transaction.atomic
@@ -60,10 +92,53 @@ def flag(submission: Submission, user: User, reason: str) -> None:
 
 @transaction.atomic
 def withdraw(submission: Submission, user: User, reason: str) -> None:
-    """Stop a submission from counting, for good. The tool's next one on the task takes its place."""
+    """Stop a submission from counting, for good. The tool's next one on the task takes its place.
+
+    Once it has had a verdict, that needs a maintainer: otherwise any failure could be taken back. An
+    evaluator's withdrawal is then only asked for, which `submission.withdrawal_asked` shows afterwards.
+    """
     _lock(submission)
-    _change(submission, user, Action.WITHDRAW, _needed(reason), withdrawn=True, needs_review=False)
+    reason = _needed(reason)
+    if role_of(user, submission.task.benchmark) != Role.MAINTAINER and has_had_verdict(submission):
+        if submission.withdrawal_asked:
+            raise InputError("A maintainer has been asked already. It counts until one agrees.")
+        _change(submission, user, Action.ASK_WITHDRAWAL, reason, withdrawal_asked=True, needs_review=True)
+        return
+    _change(
+        submission, user, Action.WITHDRAW, reason, withdrawn=True, withdrawal_asked=False, needs_review=False
+    )
+    run_endings.cancel_all(submission.runs.all(), "Its submission was withdrawn.")
     counting.recount(submission.task_id, submission.tool_id)
+    submission.refresh_from_db()
+
+
+def has_had_verdict(submission: Submission) -> bool:
+    """Also while it is graded again, since its evaluator has seen how it did."""
+    judged = submission.runs.exclude(verdict__in=["", Verdict.ERROR])
+    return judged.exists() or submission.history.filter(action=Action.OVERRIDE).exists()
+
+
+@transaction.atomic
+def decline_withdrawal(submission: Submission, user: User, reason: str) -> None:
+    _lock(submission)
+    if not submission.withdrawal_asked:
+        raise InputError("Nobody is asking to withdraw this submission.")
+    submission.withdrawal_asked = False
+    in_doubt = not submission.override and _in_doubt(submission, unless_confirmed=True)
+    reason = _needed(reason)
+    _change(
+        submission, user, Action.DECLINE_WITHDRAWAL, reason, withdrawal_asked=False, needs_review=in_doubt
+    )
+
+
+@transaction.atomic
+def correct(submission: Submission, user: User, reason: str = "", **details: float | str | None) -> None:
+    """Change `seconds`, `cost_usd` or `notes` in place. The history keeps the figures that stood before."""
+    _lock(submission)
+    changes = {name: value for name, value in details.items() if value != getattr(submission, name)}
+    said = [CORRECTIONS[name](getattr(submission, name), value) for name, value in changes.items()]
+    if changes:
+        _change(submission, user, Action.CORRECT, " ".join([*said, reason.strip()]).strip(), **changes)
 
 
 @transaction.atomic
@@ -99,6 +174,17 @@ def _lock(submission: Submission, *, settled: bool = False) -> None:
         raise InputError("This submission was withdrawn.")
     if settled and submission.run and submission.run.is_open:
         raise InputError("This submission is being graded. Wait for its run, or cancel it.")
+
+
+def _in_doubt(submission: Submission, *, unless_confirmed: bool = False) -> bool:
+    """Whether anything about it asks for a person, apart from its override."""
+    run = submission.run
+    if submission.withdrawal_asked or (submission.task.manual_review and not (run and run.verdict)):
+        return True
+    last = submission.history.filter(action__in=[Action.FLAG, Action.CONFIRM]).last()
+    if last and (last.action == Action.FLAG or unless_confirmed):
+        return last.action == Action.FLAG
+    return bool(submission.flags or (run and run.cause == Cause.CONTRADICTION))
 
 
 def _needed(reason: str) -> str:

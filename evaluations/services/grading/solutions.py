@@ -13,6 +13,7 @@ from evaluations.wording import some
 
 UPSTREAM_BASE_NOTE = "Applied to LiveSWEBench's own base, which the patch was written against."
 LENIENT_NOTE = 'Applied only because this benchmark has apply = "lenient".'
+SUBMISSION_FIELDS = ("start_tree", "solution_tree", "repairs", "ignored_paths", "flags", "applied_leniently")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Checked:
     ignored_paths: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     refusal: InputError | None = None
+    applied_leniently: bool = False
 
     @property
     def judgement(self) -> Judgement | None:
@@ -41,8 +43,7 @@ class Checked:
         return Judgement(Verdict.EMPTY, "The patch changes nothing.")
 
     def submission_fields(self) -> dict[str, Any]:
-        names = ("start_tree", "solution_tree", "repairs", "ignored_paths", "flags")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in SUBMISSION_FIELDS}
 
 
 def apply_to(
@@ -71,10 +72,12 @@ def apply_to(
             if applied.tree == tree:
                 return Checked(patch, start_tree, start_tree, applied.repairs, applied.ignored_paths)
             repairs = [*applied.repairs, *([UPSTREAM_BASE_NOTE] if tree != start_tree else [])]
-            if applied.lenient and not any("lenient" in repair for repair in repairs):
+            if applied.lenient:
                 repairs.append(LENIENT_NOTE)
             flags = task_type.flags(mirror, content, applied.tree)
-            return Checked(patch, start_tree, applied.tree, repairs, applied.ignored_paths, flags)
+            return Checked(
+                patch, start_tree, applied.tree, repairs, applied.ignored_paths, flags, None, applied.lenient
+            )
     return Checked(patch, start_tree, refusal=refusal)
 
 
@@ -102,15 +105,26 @@ def previous_in_chain(task: Task) -> Task | None:
     return chain.filter(position__lt=task.position).order_by("position").last()
 
 
-def parent_for(task: Task, tool: Tool | None, sample: int | None = None) -> Submission | None:
-    """The tool's latest submission on the chain's task before this one. None at a chain's start."""
+def parents_for(task: Task, tool: Tool | None, sample: int | None = None) -> list[Submission]:
+    """The tool's submissions on the checkpoint before that an answer may build on, the likeliest first.
+
+    That is a counted one which has not been continued yet, because only work built on it can count. Once
+    there is none, the tool is on a further pass through the chain, which goes on from its latest.
+    """
     if not (previous := previous_in_chain(task)):
-        return None
-    earlier = previous.submissions.filter(tool=tool, withdrawn=False, outdated=False).order_by("pk")
-    parent = (earlier.filter(sample=sample).last() if sample is not None else None) or earlier.last()
-    if parent is None:
+        return []
+    earlier = list(previous.submissions.standing().filter(tool=tool).order_by("pk"))
+    if not earlier:
         raise InputError(f"{task.key} builds on {previous.key}. Hand that in first, for the same tool.")
-    return parent
+    earlier = [each for each in earlier if each.sample == sample] or earlier
+    continued = set(task.submissions.answers().filter(tool=tool).values_list("parent_id", flat=True))
+    first = [each for each in earlier if each.counted and each.pk not in continued]
+    return first + [each for each in reversed(earlier) if each not in first]
+
+
+def parent_for(task: Task, tool: Tool | None, sample: int | None = None) -> Submission | None:
+    """The submission whose tree the tool gets to work on. None at a chain's start."""
+    return next(iter(parents_for(task, tool, sample)), None)
 
 
 def start_tree_after(version: Version, parent: Submission | None) -> str:

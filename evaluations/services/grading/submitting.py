@@ -4,16 +4,22 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.utils import timezone
 
 from evaluations.digests import digest_of
 from evaluations.errors import InputError, LimitError, NotApplied
 from evaluations.formats.records import Prediction
-from evaluations.models import Run, Submission, Task, Tool
+from evaluations.models import Run, Submission, Task, Tool, Version
 from evaluations.payloads import GradePayload
 from evaluations.run_kinds import RunKind
 from evaluations.services.boards import reported_scores
-from evaluations.services.grading import counting, run_lifecycle, solutions, validating
+from evaluations.services.grading import (
+    counting,
+    regrading,
+    run_endings,
+    run_lifecycle,
+    solutions,
+    validating,
+)
 from evaluations.services.grading.solutions import Checked
 from evaluations.services.people import visibility
 from evaluations.services.queueing import queue
@@ -23,10 +29,18 @@ from evaluations.verdicts import Verdict
 
 def check(task: Task, prediction: Prediction, tool: Tool | None = None) -> Checked:
     """Apply an answer and store nothing. Raises `NotApplied` or `LimitError` if it cannot be graded."""
-    checked = try_answer(task, prediction, solutions.parent_for(task, tool, prediction.sample))
+    checked = try_answer(task, prediction, parent_of(task, tool, prediction))
     if checked.refusal:
         raise checked.refusal
     return checked
+
+
+def parent_of(task: Task, tool: Tool | None, prediction: Prediction) -> Submission | None:
+    """What an answer builds on: of the attempts at the checkpoint before, the likeliest that it fits."""
+    parents = solutions.parents_for(task, tool, prediction.sample)
+    if len(parents) < 2:
+        return next(iter(parents), None)
+    return next((each for each in parents if not try_answer(task, prediction, each).refusal), parents[0])
 
 
 def try_answer(task: Task, prediction: Prediction, parent: Submission | None) -> Checked:
@@ -63,7 +77,7 @@ def submit(
     `details` are the submission's own fields, such as `source`, `declared_attempts`, `cost_usd` and `notes`.
     `graded_by` is a run that judges the answer where the work was done; then nothing is queued.
     """
-    parent = parent or solutions.parent_for(task, tool, prediction.sample)
+    parent = parent or parent_of(task, tool, prediction)
     checked = try_answer(task, prediction, parent)
     if isinstance(checked.refusal, LimitError):
         raise checked.refusal
@@ -84,7 +98,10 @@ def store(
     keep: bool = False,
     **details: Any,
 ) -> Submission:
-    """The same answer sent again adds nothing, though it is graded again if its run gave no result."""
+    """The same answer sent again adds nothing, though it is graded again if its run gave no result.
+
+    After a withdrawal, or a request for one, it is a new attempt.
+    """
     version = solutions.current_version(task)
     locked = counting.lock_task(task.pk)
     if locked.version_id != version.pk:
@@ -100,11 +117,14 @@ def store(
         sample,
         graded_by and graded_by.pk,
     )
-    if known := Submission.objects.filter(identity=identity).select_related("run").first():
+    same = Submission.objects.select_related("run")
+    while (known := same.filter(identity=identity).first()) and (known.withdrawn or known.withdrawal_asked):
+        identity = digest_of(identity, known.pk)
+    if known:
         ungraded = known.run and (
             known.run.status == Run.Status.CANCELLED or known.run.verdict == Verdict.ERROR
         )
-        if (ungraded or keep) and validating.regradable(task).filter(pk=known.pk).exists():
+        if (ungraded or keep) and regrading.regradable(task).filter(pk=known.pk).exists():
             known.run = run_lifecycle.rerun(known, keep=keep)
         return known
 
@@ -148,10 +168,8 @@ def _queue_grading(
     if not task.validation_id:
         validating.request_validation(task, turn=turn)
         task.refresh_from_db()
-    fields: dict[str, Any] = {"status": Run.Status.QUEUED if task.validation_id else Run.Status.WAITING}
-    if task.state == Task.State.READY and (judgement := task.type.judge_unrun(checked.judgement)):
-        fields = {"status": Run.Status.FINISHED, "finished_at": timezone.now(), **judgement.run_fields()}
-    queue.enqueue(
+    judgement = task.type.judge_unrun(checked.judgement) if task.state == Task.State.READY else None
+    run = queue.enqueue(
         submission.task.benchmark,
         RunKind.GRADE,
         GradePayload(keep=keep),
@@ -160,5 +178,22 @@ def _queue_grading(
         submission=submission,
         validation_id=task.validation_id,
         turn=turn,
-        **fields,
+        status=Run.Status.QUEUED if task.validation_id and not judgement else Run.Status.WAITING,
     )
+    if judgement:
+        run_endings.end(run, Run.Status.FINISHED, **judgement.run_fields())
+
+
+@transaction.atomic(savepoint=False)
+def record_applying(submission: Submission, version: Version, checked: Checked, *, in_doubt: bool) -> None:
+    """Store what the patch gave in a run that has just ended, which a changed task can make something new."""
+    task = counting.lock_task(submission.task_id)
+    stored = Submission.objects.filter(pk=submission.pk)
+    flags, tree = stored.values_list("flags", "solution_tree").get()
+    changes = checked.submission_fields()
+    if in_doubt or set(checked.flags) - set(flags):
+        changes["needs_review"] = True
+    stored.update(**changes)
+    if task.chain and checked.solution_tree != tree:
+        mirrors.save_trees(version.store, [checked.solution_tree])
+        counting.recount(task.pk, submission.tool_id)

@@ -4,14 +4,13 @@ from collections import defaultdict
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from evaluations.configuration import configured
-from evaluations.models import Benchmark, Run, StoredOutcome, Submission, Task, Validation
-from evaluations.payloads import GradePayload, ReferencePayload
-from evaluations.run_kinds import ReferenceRole, RunKind
-from evaluations.services.grading import counting
+from evaluations.models import Benchmark, Run, StoredOutcome, Task, Validation
+from evaluations.payloads import ReferencePayload
+from evaluations.run_kinds import ReferenceRole, RunKind, kinds_where
+from evaluations.services.grading import counting, regrading, run_endings
 from evaluations.services.queueing import queue
 from evaluations.verdicts import Findings, Outcome, Verdict
 
@@ -55,11 +54,8 @@ def conclude(validation: Validation) -> None:
     )
     if broken is None and any(run.is_open for run in runs):
         return
-    validation.runs.filter(kind=RunKind.REFERENCE, status__in=Run.OPEN).update(
-        status=Run.Status.CANCELLED,
-        lease="",
-        reason="Another run of this validation failed.",
-        finished_at=timezone.now(),
+    run_endings.cancel_all(
+        validation.runs.filter(kind=RunKind.REFERENCE), "Another run of this validation failed."
     )
     task = Task.objects.get(pk=validation.version.task_id)
     if broken and broken.cause != "recipe":
@@ -94,27 +90,25 @@ def revalidate_old() -> None:
             request_validation(task, again=True, turn=turn)
 
 
-def regradable(task: Task) -> QuerySet[Submission]:
-    """The submissions that still stand, and whose patch alone decides their verdict."""
-    return task.submissions.filter(outdated=False, withdrawn=False, run__kind=RunKind.GRADE)
-
-
-def grade_again(submission: Submission, **payload: bool) -> Run:
-    """Add a run that applies the patch afresh to the task's current version. The caller holds the lock."""
-    task = Task.objects.get(pk=submission.task_id)
-    run = queue.enqueue(
-        task.benchmark,
-        RunKind.GRADE,
-        GradePayload.from_json({"apply": True, **payload}),
-        submission.user,
-        version=task.version,
-        submission=submission,
-        validation=task.validation,
-        status=Run.Status.QUEUED if task.validation_id else Run.Status.WAITING,
-        turn=0 if payload else Run.objects.filter(status=Run.Status.QUEUED).count(),
+def start_over(task: Task) -> None:
+    """Follows a new version: drop the work on older ones, and queue what this one needs. Needs the lock."""
+    assert task.version
+    reason = "The task got a new version."
+    validations = Validation.objects.filter(version__task=task)
+    validations.filter(state=Validation.State.RUNNING).update(
+        state=Validation.State.FAILED, reason=reason, finished_at=timezone.now()
     )
-    counting.refresh(submission)
-    return run
+    task.submissions.update(outdated=True)
+    task.submissions.filter(version__question_digest=task.version.question_digest).update(outdated=False)
+    kinds = kinds_where(lambda traits: traits.ends_with_version)
+    run_endings.cancel_all(Run.objects.filter(version__task=task, kind__in=kinds), reason)
+    regrading.regrade_stale(task)
+    for submission in task.submissions.exclude(run__version=task.version):
+        counting.refresh(submission)
+    for tool_id in set(task.submissions.values_list("tool_id", flat=True)):
+        counting.recount(task.pk, tool_id)
+    if validations.exists() or task.submissions.standing().exists():
+        request_validation(task, turn=1)
 
 
 def _findings(task: Task, validation: Validation, runs: list[Run]) -> Findings:
@@ -130,20 +124,13 @@ def _findings(task: Task, validation: Validation, runs: list[Run]) -> Findings:
 
 
 def _open_task(task: Task, validation: Validation) -> None:
-    waiting = Run.objects.filter(version=validation.version, status=Run.Status.WAITING)
     if validation.state == Validation.State.FAILED:
-        for run in waiting.select_related("submission"):
-            run.status, run.verdict, run.finished_at = Run.Status.FINISHED, Verdict.ERROR, timezone.now()
-            run.reason = f"The task could not be validated. {validation.reason}"
-            run.save()
-            if run.submission:
-                counting.refresh(run.submission)
+        reason = f"The task could not be validated. {validation.reason}"
+        for run in Run.objects.filter(version=validation.version, status=Run.Status.WAITING):
+            run_endings.end(run, Run.Status.FINISHED, verdict=Verdict.ERROR, reason=reason)
         return
     task.validation, task.state = validation, validation.state
-    task.save(update_fields=["validation", "state"])
-    for run_id, name in waiting.values_list("pk", "queue"):
-        queue.announce(run_id, name)
-    waiting.update(status=Run.Status.QUEUED, validation=validation)
-    for submission in regradable(task).exclude(run__validation=validation):
-        grade_again(submission)
+    task.was_ready = task.state == Task.State.READY
+    task.save(update_fields=["validation", "state", "was_ready"])
+    regrading.regrade_stale(task)
     Benchmark.touch(task.benchmark_id)

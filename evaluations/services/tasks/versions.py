@@ -2,15 +2,13 @@
 
 from collections.abc import Collection
 
-from django.db.models import Max
-from django.utils import timezone
+from django.db.models import Max, Q
 
 from evaluations.digests import digest_of
-from evaluations.models import Benchmark, Run, Store, Task, Validation, Version
+from evaluations.models import Benchmark, Store, Task, Version
 from evaluations.models.fields import storable
 from evaluations.recipes.config import Config
-from evaluations.run_kinds import kinds_where
-from evaluations.services.grading import counting, solutions, validating
+from evaluations.services.grading import regrading, solutions, validating
 from evaluations.services.storage import mirrors
 from evaluations.task_types.base import Content
 
@@ -55,35 +53,13 @@ def set_content(task: Task, content: Content, store: Store | None = None) -> Non
     task.validation, task.state = None, Task.State.PENDING
     task.save(update_fields=["version", "validation", "state"])
     if not is_first:
-        _carry_submissions_over(task, task.version)
+        validating.start_over(task)
 
 
 def apply_again(benchmark: Benchmark) -> None:
     """Grade again the submissions that a change of the apply mode can affect."""
-    for task in benchmark.tasks.exclude(validation=None):
-        for submission in validating.regradable(task):
-            if not submission.solution_tree or any("lenient" in repair for repair in submission.repairs):
-                validating.grade_again(submission)
-
-
-def _carry_submissions_over(task: Task, version: Version) -> None:
-    """Submissions to the same question are graded again; the others stay readable and stop counting."""
-    kinds = kinds_where(lambda traits: traits.ends_with_version)
-    unfinished = Run.objects.filter(version__task=task, status__in=Run.OPEN, kind__in=kinds)
-    unfinished.update(
-        status=Run.Status.CANCELLED,
-        lease="",
-        reason="The task got a new version.",
-        finished_at=timezone.now(),
-    )
-    Validation.objects.filter(version__task=task, state=Validation.State.RUNNING).update(
-        state=Validation.State.FAILED, reason="The task got a new version.", finished_at=timezone.now()
-    )
-    task.submissions.update(outdated=True)
-    task.submissions.filter(version__question_digest=version.question_digest).update(outdated=False)
-    for tool_id in set(task.submissions.values_list("tool_id", flat=True)):
-        counting.recount(task.pk, tool_id)
-    if current := list(validating.regradable(task)):
-        for submission in current:
-            validating.grade_again(submission)
-        validating.request_validation(task, turn=1)
+    for task in benchmark.tasks.exclude(version=None):
+        affected = regrading.regradable(task).filter(Q(solution_tree="") | Q(applied_leniently=True))
+        runs = [regrading.grade_again(submission) for submission in affected]
+        if runs and not task.validation_id:
+            validating.request_validation(task, turn=1)
