@@ -8,11 +8,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Role, Run, Submission, Task
+from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.models.reviews import HistoryEntry
 from evaluations.services.grading import counting, run_endings, run_lifecycle, validating
-from evaluations.services.people import visibility
-from evaluations.services.people.roles import role_of
+from evaluations.services.people import permissions, visibility
 from evaluations.verdicts import Cause, Verdict
 
 Action = HistoryEntry.Action
@@ -99,7 +98,7 @@ def withdraw(submission: Submission, user: User, reason: str) -> None:
     """
     _lock(submission)
     reason = _needed(reason)
-    if role_of(user, submission.task.benchmark) != Role.MAINTAINER and has_had_verdict(submission):
+    if has_had_verdict(submission) and not permissions.may_agree_to_withdrawal(user, submission):
         if submission.withdrawal_asked:
             raise InputError("A maintainer has been asked already. It counts until one agrees.")
         _change(submission, user, Action.ASK_WITHDRAWAL, reason, withdrawal_asked=True, needs_review=True)
