@@ -122,6 +122,9 @@ def _replace(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            # Later migrations share this transaction, and cannot alter a table whose checks are outstanding.
+            cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
     executor = MigrationExecutor(connection)
     executor.migrate(executor.loader.graph.leaf_nodes())
 
