@@ -25,6 +25,7 @@ from workers.broker import app
 from workers.process.periodic import repeating
 from workers.process.slots import Slots, slot_counts
 from workers.process.tasks import served_by
+from workers.sandboxes import sandbox_setting
 
 STOP_POLL_SECONDS = 0.1
 CHILD_START_SECONDS = 300  # A child first examines the Docker engine, which may be slow to answer.
@@ -51,6 +52,7 @@ def _prepare(**signal: Any) -> None:
             "Without Redis, use `goldrun serve` or `goldrun worker`."
         )
     try:
+        sandbox_setting()
         prepare_database()
     except (InputError, PlatformError) as error:
         raise SystemExit(str(error)) from error
