@@ -13,6 +13,7 @@ from evaluations.records import Snippets, TaskRecord
 from evaluations.services.grading import validating
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import config_file, importing, mining
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 
 
 def records_of(candidate: Candidate) -> list[TaskRecord]:
@@ -20,7 +21,7 @@ def records_of(candidate: Candidate) -> list[TaskRecord]:
     agent = TaskRecord(
         origin=f"commit {candidate.commit[:10]}",
         key=candidate.key,
-        task_type="agent",
+        task_type=AGENT_NAME,
         prompt=candidate.prompt,
         repo=candidate.repository.name,
         task_num=candidate.task_num,
@@ -33,14 +34,14 @@ def records_of(candidate: Candidate) -> list[TaskRecord]:
     )
     edit = replace(
         agent,
-        task_type="edit",
+        task_type=EDIT_NAME,
         prompt=candidate.edit_prompt,
         part_patch=bytes(candidate.edit_patch),
         tags=[f"prompt {candidate.get_edit_prompt_author_display()}"],
     )
     autocomplete = replace(
         agent,
-        task_type="autocomplete",
+        task_type=AUTOCOMPLETE_NAME,
         prompt="",
         part_patch=bytes(candidate.autocomplete_patch),
         snippets=[Snippets(**each) for each in candidate.snippets],

@@ -15,7 +15,6 @@ from evaluations.services.queueing import queue
 from evaluations.services.storage import logs, mirrors
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content
-from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.sources import check_url
 
 TAIL_BYTES = 6000
@@ -23,7 +22,7 @@ TAIL_BYTES = 6000
 
 def recipe_types() -> list[str]:
     """The task types that benchmark.toml has a say in. The others bring their own way to run."""
-    return [name for name, task_type in TASK_TYPES.items() if isinstance(task_type, RepositoryType)]
+    return [name for name, task_type in TASK_TYPES.items() if task_type.has_repository_recipe]
 
 
 def tasks_with_recipes(benchmark: Benchmark) -> QuerySet[Task]:
