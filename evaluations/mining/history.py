@@ -1,17 +1,22 @@
 """Walks a repository's main line for changes to both code and tests."""
 
+import configparser
 import datetime
 import re
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from evaluations.errors import InputError
 from evaluations.limits import MB, limits
 from evaluations.mining.paths import belongs_to_tests, is_code, is_test
-from evaluations.trees.git import GitError, run_git
 from evaluations.trees.globs import matches
 from evaluations.trees.paths import decode_path
+from evaluations.trees.repos import PlainRepo, complaint, git
 
 # Past these, a change is a release or a reformatting, not the fix of one issue.
 MAX_FILES = 100
@@ -19,6 +24,7 @@ MAX_GOLD_LINES = 2000
 MAX_BRANCH_COMMITS = 10  # Of a merge that does not say it is a pull request.
 BATCH = 200
 SUBMODULE_MODE = b"160000"
+_AS_BYTES = {"stdout_as_string": False, "strip_newline_in_stdout": False}
 
 _MERGE_SUBJECT = re.compile(r"Merge(d)? (pull request|branch|remote-tracking|tag|in|PR) ")
 _PULL_NUMBER = re.compile(
@@ -72,36 +78,42 @@ class History:
     def __init__(self, git_dir: Path, name: str) -> None:
         self.git_dir, self.name = git_dir, name
 
-    def changes(self, since: str = "", paths: Sequence[str] = ()) -> Iterator[Change]:
-        """Newest first. `since` is a date, or a tag or commit that is itself left out."""
-        if not self._resolve("HEAD"):
-            raise InputError(f"{self.name} has no commits on its default branch.")
-        bound = self._bound(since)
-        return self._walk(["HEAD"], bound, paths)
+    def changes(self, since: str = "", paths: Sequence[str] = ()) -> Generator[Change, None, None]:
+        """Newest first. `since` is a date, or a tag or commit that is itself left out.
+
+        The repository is open from the first change until the last, or until the generator is closed.
+        """
+        with self._open() as repo:
+            if not _resolve(repo, "HEAD"):
+                raise InputError(f"{self.name} has no commits on its default branch.")
+            bound = self._bound(repo, since)
+
+        def walk() -> Generator[Change, None, None]:
+            with self._open() as repo:
+                yield from _Walk(repo, bound, paths).changes(["HEAD"])
+
+        return walk()
 
     def read_file(self, commit: str, path: str) -> bytes:
-        return self._git("cat-file", "blob", f"{commit}:{path}")
+        with self._open() as repo:
+            return repo.git.cat_file("blob", f"{commit}:{path}", **_AS_BYTES)
 
     def origin(self) -> str:
-        return decode_path(self._git("config", "remote.origin.url", allowed_exits=(0, 1))).strip()
+        with self._open() as repo:
+            return repo.git.config("remote.origin.url", with_exceptions=False).strip()
 
-    def _git(self, *arguments: str, stdin: bytes = b"", allowed_exits: tuple[int, ...] = (0,)) -> bytes:
-        env = {"GIT_LITERAL_PATHSPECS": "1"}
+    @contextmanager
+    def _open(self) -> Iterator[PlainRepo]:
         try:
-            return run_git(
-                self.git_dir, *arguments, stdin=stdin, env=env, cwd=self.git_dir, allowed_exits=allowed_exits
-            )
-        except GitError as error:
-            raise InputError(f"The history of {self.name} cannot be read: {error.detail}") from error
+            with PlainRepo(self.git_dir) as repo:
+                yield repo
+        except (git.GitError, configparser.Error, ValueError) as error:
+            raise InputError(f"The history of {self.name} cannot be read: {complaint(error)}") from error
 
-    def _resolve(self, revision: str) -> str:
-        arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        return self._git(*arguments, allowed_exits=(0, 1)).decode().strip()
-
-    def _bound(self, since: str) -> list[str]:
+    def _bound(self, repo: PlainRepo, since: str) -> list[str]:
         if not since:
             return []
-        if re.fullmatch(r"\w[\w./~^+-]*", since) and (commit := self._resolve(since)):
+        if re.fullmatch(r"\w[\w./~^+-]*", since) and (commit := _resolve(repo, since)):
             return [f"^{commit}"]
         try:
             start = datetime.datetime.fromisoformat(since)
@@ -111,41 +123,64 @@ class History:
             ) from None
         return [f"--max-age={max(int(start.replace(tzinfo=start.tzinfo or datetime.UTC).timestamp()), 0)}"]
 
-    def _commits(self, *arguments: str) -> list[Commit]:
-        layout = "--format=%x00%H%x00%P%x00%at%x00%ct%x00%B%x00"
-        fields = self._git("rev-list", "--encoding=UTF-8", layout, *arguments, "--").split(b"\0")
-        commits = []
-        for at in range(1, len(fields) - 1, 6):
-            commit, parents, written, committed, message = (
-                field.decode(errors="replace") for field in fields[at : at + 5]
-            )
-            text = message.replace("\r\n", "\n").strip()
-            commits.append(Commit(commit, parents.split(), _time(written), _time(committed), text))
-        return commits
 
-    def _walk(self, revisions: list[str], bound: list[str], paths: Sequence[str]) -> Iterator[Change]:
-        line = [commit for commit in self._commits("--first-parent", *revisions, *bound) if commit.parents]
-        for start in range(0, len(line), BATCH):
-            batch = line[start : start + BATCH]
+def _resolve(repo: PlainRepo, revision: str) -> str:
+    name = f"{revision}^{{commit}}"
+    return repo.git.rev_parse("--end-of-options", name, verify=True, quiet=True, with_exceptions=False)
+
+
+@dataclass(frozen=True)
+class _Walk:
+    repo: PlainRepo
+    bound: list[str]
+    paths: Sequence[str]
+
+    def _commits(self, revisions: list[str], **options: Any) -> Iterator[Commit]:
+        for each in self.repo.iter_commits(revisions, **options):  # type: ignore[arg-type]
+            try:
+                message = str(each.message)
+            except LookupError:  # The commit names an encoding that Python does not know.
+                message = self.repo.git.log(
+                    "-1", each.hexsha, format="%B", no_show_signature=True, **_AS_BYTES
+                ).decode(errors="replace")
+                written, committed = map(
+                    int,
+                    self.repo.git.log("-1", each.hexsha, format="%at %ct", no_show_signature=True).split(),
+                )
+            else:
+                written, committed = each.authored_date, each.committed_date
+            parents = [parent.hexsha for parent in each.parents]
+            text = message.replace("\r\n", "\n").replace("\0", "").strip()
+            yield Commit(each.hexsha, parents, _time(written), _time(committed), text)
+
+    def changes(self, revisions: list[str]) -> Iterator[Change]:
+        # `min_parents` also leaves out the oldest commit of a shallow clone, whose parent is missing.
+        line = self._commits([*revisions, *self.bound], first_parent=True, min_parents=1)
+        while batch := list(islice(line, BATCH)):
             touched = self._touched(batch)
             for commit in batch:
                 files = touched.get(commit.id, {})
                 code = [path for path in files if is_code(path)]
-                if paths and not any(matches(path, glob) for path in code for glob in paths):
+                if self.paths and not any(matches(path, glob) for path in code for glob in self.paths):
                     continue
                 if not code or not any(is_test(path) and mode.strip(b"0") for path, mode in files.items()):
                     continue
                 side = [commit.parents[-1], f"^{commit.parents[0]}"]
-                branch = self._commits("--reverse", *side) if len(commit.parents) > 1 else []
+                branch = list(self._commits(side, reverse=True)) if len(commit.parents) > 1 else []
                 if change := self._change(commit, branch, files):
                     yield change
                 elif branch:
-                    yield from self._walk(side, bound, paths)
+                    yield from self.changes(side)
 
     def _touched(self, commits: list[Commit]) -> dict[str, dict[str, bytes]]:
         """By commit, each changed path with its new mode."""
-        pairs = "".join(f"{commit.id} {commit.parents[0]}\n" for commit in commits).encode()
-        fields = iter(self._git("diff-tree", "--stdin", "-r", "-z", "--no-renames", stdin=pairs).split(b"\0"))
+        with tempfile.TemporaryFile() as pairs:
+            pairs.write("".join(f"{commit.id} {commit.parents[0]}\n" for commit in commits).encode())
+            pairs.seek(0)
+            listing = self.repo.git.diff_tree(
+                "--stdin", "-r", "-z", "--no-renames", istream=pairs, **_AS_BYTES
+            )
+        fields = iter(listing.split(b"\0"))
         touched: dict[str, dict[str, bytes]] = {}
         files: dict[str, bytes] = {}
         for field in fields:
@@ -163,9 +198,10 @@ class History:
         if several_pulls or (len(branch) > MAX_BRANCH_COMMITS and not commit.pull_number):
             return None
         gold, tests = (
-            self._git(
-                *("diff-tree", "-p", "--binary", "--find-renames", commit.parents[0], commit.id, "--"),
+            self.repo.git.diff_tree(
+                *("-p", "--binary", "--find-renames", commit.parents[0], commit.id, "--"),
                 *(path for path in files if belongs_to_tests(path) == hidden),
+                **_AS_BYTES,
             )
             for hidden in (False, True)
         )
@@ -176,5 +212,5 @@ class History:
         return Change(commit, branch, gold, tests)
 
 
-def _time(seconds: str) -> datetime.datetime:
-    return datetime.datetime.fromtimestamp(min(max(int(seconds or 0), 0), 2**33), datetime.UTC)
+def _time(seconds: int) -> datetime.datetime:
+    return datetime.datetime.fromtimestamp(min(max(seconds, 0), 2**33), datetime.UTC)

@@ -8,16 +8,22 @@ import posixpath
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from evaluations.configuration import variable
 from evaluations.errors import InputError
-from evaluations.trees.git import DEADLINE_SECONDS, GitError, init_bare, run_git
+from evaluations.trees.git import GitError, init_bare, run_git
 from evaluations.trees.globs import matches
 from evaluations.trees.mirror import FOLDER, LINK, SUBMODULE, Entry, Mirror
 from evaluations.trees.paths import decode_path, path_problem, show_path
+
+if TYPE_CHECKING:
+    from git import Repo
 
 SCHEMES = ("https", "http", "ssh", "git")
 MAX_SUBMODULE_DEPTH = 8
@@ -128,7 +134,8 @@ class Repository:
             found = self._look_up(commit)
         if not found and self._remote and len(commit) == 40:
             # No branch holds it, as with a pull request's commits. Most hosts hand those out by id.
-            self._online("fetch", "-q", "--", self._url, f"{commit}:refs/pinned/{commit}", must=False)
+            with suppress(InputError), self._online() as repo:
+                repo.git.fetch("--", self._url, f"{commit}:refs/pinned/{commit}", quiet=True)
             found = self._look_up(commit)
         if not found:
             raise InputError(f"Unknown commit {commit}: {self.name} does not have it.")
@@ -143,18 +150,21 @@ class Repository:
     def _fetch_branches(self) -> None:
         if self._remote and not self._fetched:
             refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-            self._online("fetch", "-q", "--prune", "--", self._url, *refs)
-            heads = self._online("ls-remote", "--symref", "--", self._url, "HEAD", must=False)
-            if default := re.match(r"ref: (refs/heads/\S+)\tHEAD", heads):
-                run_git(self._folder, "symbolic-ref", "HEAD", default[1])
+            with self._online() as repo:
+                repo.git.fetch("--", self._url, *refs, quiet=True, prune=True)
+                heads = repo.git.ls_remote("--", self._url, "HEAD", symref=True, with_exceptions=False)
+                if default := re.match(r"ref: (refs/heads/\S+)\tHEAD", heads):
+                    repo.git.symbolic_ref("HEAD", default[1])
             self._fetched = True
 
-    def _online(self, *arguments: str, must: bool = True) -> str:
-        """Run git with the host's own configuration, which holds its credentials and proxies."""
-        import git
+    @contextmanager
+    def _online(self) -> Iterator["Repo"]:
+        """The cached copy, locked and ready to fetch. It stores no remote: a URL may hold a password."""
         from filelock import FileLock
 
-        env = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": ":".join((*SCHEMES, "file")), "LC_ALL": "C"}
+        from evaluations.trees import repos
+
+        env = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": ":".join((*SCHEMES, "file"))}
         if self._token and self._url.lower().startswith("http"):
             # Through the environment, so that it is in no process listing and no file.
             count, origin = int(variable("GIT_CONFIG_COUNT") or 0), urlsplit(self.name)
@@ -165,20 +175,15 @@ class Repository:
                 f"GIT_CONFIG_KEY_{count}": f"http.{origin.scheme}://{origin.netloc}/.extraHeader",
                 f"GIT_CONFIG_VALUE_{count}": f"Authorization: Basic {encoded}",
             }
-        with FileLock(f"{self._folder}.lock"):
-            status, output, errors = git.Git().execute(
-                ["git", f"--git-dir={self._folder}", "-c", f"core.hooksPath={os.devnull}", *arguments],
-                env=env,
-                with_extended_output=True,
-                with_exceptions=False,
-                kill_after_timeout=DEADLINE_SECONDS,
-            )
-        if status and must:
-            detail = without_credentials(" ".join(errors.split()))[:500]
-            raise InputError(
-                f"Cannot fetch {self.name}. Check the URL and its credentials. git said: {detail}"
-            )
-        return output
+        with FileLock(f"{self._folder}.lock"), repos.HostRepo(self._folder) as repo:
+            repo.git.update_environment(**env)
+            try:
+                yield repo
+            except repos.git.GitCommandError as error:
+                detail = without_credentials(repos.complaint(error))[:500]
+                raise InputError(
+                    f"Cannot fetch {self.name}. Check the URL and its credentials. git said: {detail}"
+                ) from None
 
     def _inline_submodules(
         self, mirror: Mirror, entries: dict[str, Entry], depth: int
@@ -235,7 +240,8 @@ class Repository:
                 digest = pointer[1].decode()
                 stored[path] = self._folder / "lfs" / "objects" / digest[:2] / digest[2:4] / digest
         if self._remote and shutil.which("git-lfs") and not all(file.exists() for file in stored.values()):
-            self._online("lfs", "fetch", self._url, commit.strip(), must=False)
+            with suppress(InputError), self._online() as repo:
+                repo.git.lfs("fetch", self._url, commit.strip())
         edits: dict[str, Entry | None] = {}
         for path, file in stored.items():
             content = file.read_bytes() if file.exists() else b""

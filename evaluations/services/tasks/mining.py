@@ -4,6 +4,7 @@ import hashlib
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from itertools import islice
@@ -135,21 +136,22 @@ def find_candidates(
 
     known = set(repository.candidates.values_list("commit", flat=True))
     proposer = _Proposer(repository, history, say, wait)
-    for change in islice(history.changes(repository.since, repository.paths), repository.limit):
-        if change.commit.id in known:
-            continue
-        known.add(change.commit.id)
-        try:
-            candidate = proposer.propose(change)
-            with transaction.atomic():
-                candidate.save()
-        except RateLimited as error:
-            proposer.warn(f"Stopped early. {error} Mining again goes on from here.")
-            break
-        except IntegrityError:
-            continue  # Another run has just stored it.
-        say(f"Found {candidate.key}: {candidate.subject}")
-        proposer.mined.candidates.append(candidate)
+    with closing(history.changes(repository.since, repository.paths)) as changes:
+        for change in islice(changes, repository.limit):
+            if change.commit.id in known:
+                continue
+            known.add(change.commit.id)
+            try:
+                candidate = proposer.propose(change)
+                with transaction.atomic():
+                    candidate.save()
+            except RateLimited as error:
+                proposer.warn(f"Stopped early. {error} Mining again goes on from here.")
+                break
+            except IntegrityError:
+                continue  # Another run has just stored it.
+            say(f"Found {candidate.key}: {candidate.subject}")
+            proposer.mined.candidates.append(candidate)
     MinedRepository.objects.filter(pk=repository.pk).update(mined_at=timezone.now())
     return proposer.mined
 
