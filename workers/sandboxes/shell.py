@@ -8,7 +8,6 @@ import shutil
 import tarfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from shlex import quote
 from tempfile import SpooledTemporaryFile
 from threading import Event
@@ -17,6 +16,7 @@ from typing import IO, Self
 from evaluations.errors import LimitError, PlatformError
 from evaluations.limits import MB, limits
 from evaluations.sandbox import Command, Exit, Sink
+from evaluations.trees.globs import names_file
 
 SPOOL_BYTES = 4 * MB
 ARGUMENT_BYTES = 60_000  # Of one command, far below what any system allows.
@@ -150,7 +150,8 @@ class ShellSandbox(ABC):
         found = bytearray()
         self.call("\n".join(lines) or "true", found.extend)
         paths = set(split_paths(found))
-        return sorted(path for path in paths if any(_matches(path.split("/"), parts) for parts in globs))
+        wanted = tuple("/".join(parts) for parts in globs)
+        return sorted(path for path in paths if names_file(path.lstrip("/"), wanted))
 
 
 def split_paths(listing: bytes | bytearray) -> list[str]:
@@ -219,11 +220,3 @@ def _batches(template: str, words: Iterable[str]) -> Iterator[str]:
             batch, size = [], 0
     if batch:
         yield template.replace("{}", " ".join(batch))
-
-
-def _matches(path: list[str], pattern: list[str]) -> bool:
-    if not pattern:
-        return not path
-    if pattern[0] == "**":
-        return any(_matches(path[skipped:], pattern[1:]) for skipped in range(len(path) + 1))
-    return bool(path) and fnmatchcase(path[0], pattern[0]) and _matches(path[1:], pattern[1:])
