@@ -1,5 +1,7 @@
 """Released names that Goldrun no longer needs, kept on top of what took their place."""
 
+import codecs
+
 from evaluations.registry import Registry
 from evaluations.scoring.layout import Layout
 from evaluations.task_types import DEFAULT_TASK_TYPE, TASK_TYPES, live_task_types, types_that_give_away
@@ -14,3 +16,10 @@ AFTER_RUN: Registry[object] = Registry(
     assistant="evaluations.services.assistants.episodes:episode_ended",
     episode="evaluations.services.assistants.episodes:episode_ended",
 )
+
+WIDE_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]

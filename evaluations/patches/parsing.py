@@ -11,6 +11,7 @@ from evaluations.errors import LimitError, NotADiff, NotApplied
 from evaluations.limits import check_size, limits, setting_name
 from evaluations.patches.headers import git_names, side_name, strip_prefixes, tidy, unquote
 from evaluations.patches.patch import BinaryChange, FilePatch, Hunk, Patch
+from evaluations.text import wide_encoding
 from evaluations.trees.paths import path_problem, show_path
 
 __all__ = ["FilePatch", "Hunk", "Patch", "parse_patch"]
@@ -27,12 +28,6 @@ _STUB = re.compile(rb"Binary files? (.{1,9000}) differs?")
 _WRAPPER = re.compile(rb"```|~~~|</[\w-]+>\s*$|\*\*\* End")
 _BULLET = re.compile(rb"- \S")
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,20}m")
-_WIDE_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-)
 
 
 def parse_patch(raw: bytes) -> Patch:
@@ -53,12 +48,7 @@ def parse_patch(raw: bytes) -> Patch:
 
 
 def _undo_encoding(raw: bytes, repairs: list[str]) -> bytes:
-    encoding = next((name for mark, name in _WIDE_ENCODINGS if raw.startswith(mark)), "")
-    if not encoding and re.match(rb"(?:[^\0]\0){4}", raw):
-        encoding = "UTF-16-LE"
-    elif not encoding and re.match(rb"(?:\0[^\0]){4}", raw):
-        encoding = "UTF-16-BE"
-    if encoding:
+    if encoding := (wide_encoding(raw) or "").upper():
         try:
             raw = raw.decode(encoding).encode()
         except UnicodeError:

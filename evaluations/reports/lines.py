@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from evaluations.text import output_encoding
+
 Lines = Iterable[tuple[int, str]]  # Each with its number, and no trailing blank.
 
 BLOCK_BYTES = 1 << 18
@@ -22,19 +24,6 @@ _PREFIX = re.compile(
 )
 _LINE_END = re.compile(r"\r*\n\r+|\r+\n?")
 _CURSOR_BACK = re.compile(r"\x1b\[\d*[DG]")  # A progress bar is about to be written over.
-
-
-def encoding_of(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = head[:200:2], head[1:200:2]
-    if len(head) >= 8 and not any(odd[:4]) and all(even):
-        return "utf-16-le"
-    if len(head) >= 8 and not any(even[:4]) and all(odd):
-        return "utf-16-be"
-    return "utf-8-sig"
 
 
 def without_escapes(text: str) -> str:
@@ -56,7 +45,7 @@ def _cleaned(text: str) -> str:
 def clean_blocks(stream: IO[bytes]) -> Iterator[str]:
     """The stream as blocks of whole lines. Memory does not grow with it, or with any one line."""
     data = stream.read(BLOCK_BYTES)
-    decoder = codecs.getincrementaldecoder(encoding_of(data))("replace")
+    decoder = codecs.getincrementaldecoder(output_encoding(data))("replace")
     rest = ""
     while data:
         text = rest + decoder.decode(data)

@@ -7,9 +7,10 @@ from typing import IO
 from evaluations.errors import InputError
 from evaluations.limits import MB, check_size
 from evaluations.reports.files import REPORT_FILES
-from evaluations.reports.lines import BLOCK_BYTES, clean_blocks, encoding_of
+from evaluations.reports.lines import BLOCK_BYTES, clean_blocks
 from evaluations.reports.report import Report, Session, merge
 from evaluations.reports.runners import RUNNERS
+from evaluations.text import output_encoding
 
 __all__ = ["Report", "merge", "read_console", "read_report"]
 
@@ -57,7 +58,7 @@ def read_report(name: str, stream: IO[bytes], root: str = "") -> Report:
             check_size(name, copy.tell(), "report_mb")
         copy.seek(0)
         head = copy.read(BLOCK_BYTES)
-        start = head.decode(encoding_of(head), "replace").lstrip()
+        start = head.decode(output_encoding(head), "replace").lstrip()
         copy.seek(0)
         for kind in REPORT_FILES.values():
             if kind.SIGN.match(start):

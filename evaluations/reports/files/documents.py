@@ -4,12 +4,12 @@ import json
 from typing import IO, Any
 
 from evaluations.errors import InputError
-from evaluations.reports.lines import encoding_of
+from evaluations.text import output_encoding
 
 
 def load_json(name: str, stream: IO[bytes]) -> dict[str, Any]:
     content = stream.read()
-    text = content.decode(encoding_of(content), "replace").lstrip()
+    text = content.decode(output_encoding(content), "replace").lstrip()
     try:
         # A package manager may add its own lines after a report that went to standard output.
         return json.JSONDecoder(strict=False).raw_decode(text)[0]

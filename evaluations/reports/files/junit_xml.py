@@ -8,8 +8,9 @@ from typing import IO
 from xml.parsers import expat
 
 from evaluations.errors import InputError
-from evaluations.reports.lines import BLOCK_BYTES, encoding_of, without_escapes
+from evaluations.reports.lines import BLOCK_BYTES, without_escapes
 from evaluations.reports.report import FAILING, MESSAGE_CHARS, Report, worst
+from evaluations.text import output_encoding
 from evaluations.verdicts import TestStatus
 
 NAME = "JUnit XML"
@@ -136,7 +137,7 @@ def _node_id(owner: str, name: str) -> str:
 
 def _text_blocks(stream: IO[bytes]) -> Iterator[str]:
     data = stream.read(BLOCK_BYTES)
-    encoding = encoding_of(data)
+    encoding = output_encoding(data)
     if re.match(rb"""<\?xml[^>]*encoding=["'](?:iso-8859-1|latin-?1|windows-1252|cp1252)""", data, re.I):
         encoding = "cp1252"
     decoder = codecs.getincrementaldecoder(encoding)("replace")
