@@ -139,7 +139,11 @@ def test_a_lost_worker_gives_an_error_and_no_reward(send, django_capture_on_comm
     queue.claim_next("lost", "episodes")
     with django_capture_on_commit_callbacks(execute=True):
         run_lifecycle.sweep(["lost"])
-    assert read_events(stream)[-1] == ("error", "There is no reward. The worker lost stopped answering.")
+    assert read_events(stream)[-1] == (
+        "error",
+        "There is no reward. The run failed through no fault of the tool.",
+    )
+    assert Submission.objects.get().run.reason == "The worker lost stopped answering."
     assert Submission.objects.get().verdict == "error"
 
 

@@ -92,7 +92,7 @@ def progress(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespons
 
 @allow(Role.VIEWER)
 def reported_scores(request: Request, benchmark: Benchmark) -> HttpResponse:
-    everything = compare(benchmark)
+    everything = compare(benchmark, request.role)
     differing = [each for each in everything if each.disagrees]
     show_all = request.GET.get("show") == "all"
     context = {
