@@ -33,6 +33,7 @@ class ReferencePayload(Payload):
 @dataclass(frozen=True)
 class TrialPayload(Payload):
     config: str  # The text of the benchmark.toml to try.
+    seen: str = ""  # The digest of the stored text that it was made from.
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,24 @@ class MinePayload(Payload):
     repository: int | None = None  # The mined repository whose history is to be read.
     accept: bool = False  # Make tasks of all its proposed candidates.
     candidates: Sequence[int] = ()  # Candidates found before, to make tasks of.
+
+
+@dataclass(frozen=True)
+class ImportPayload(Payload):
+    # What to read: uploaded files, packed into one asset, or a dataset on the hub.
+    asset: str = ""
+    names: Sequence[str] = ()
+    dataset: str = ""
+
+    # The import form's options.
+    config: str | None = None  # The text of benchmark.toml, if the form changed it.
+    seen: str = ""  # The digest of the stored text that the form showed.
+    task_type: str = ""
+    tool_name: str = ""
+    subset: str = ""
+    languages: str = ""
+    validate: bool = True
+
+    # Only the run that carries a preview out has these.
+    previewed_by: int | None = None
+    total: int = 0

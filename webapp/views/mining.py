@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run
 from evaluations.models.mining import Candidate
+from evaluations.run_kinds import RunKind
 from evaluations.services.tasks import candidates, importing, mining
 from evaluations.wording import count
 from webapp.access import Request, allow
@@ -49,7 +50,7 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         request.GET.get("page")
     )
     tasks = list(benchmark.tasks.filter(key__in=[each.key for each in page])) if state == "accepted" else []
-    runs = benchmark.runs.filter(kind="mine").order_by("-pk")
+    runs = benchmark.runs.filter(kind=RunKind.MINE).order_by("-pk")
     context = {
         "form": form,
         "repositories": benchmark.mined_repositories.all(),

@@ -10,7 +10,9 @@ from django.views.decorators.http import require_GET, require_http_methods
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Task
+from evaluations.payloads import TrialPayload
 from evaluations.recipes.writing import recipe_keys, repo_table
+from evaluations.run_kinds import RunKind
 from evaluations.services.tasks import importing, recipes
 from evaluations.wording import count
 from webapp.access import Request, allow
@@ -23,14 +25,15 @@ STOP_POLLING = 286
 @require_http_methods(["GET", "HEAD", "POST"])
 def editor(request: Request, benchmark: Benchmark) -> HttpResponse:
     tasks = recipes.tasks_with_recipes(benchmark).select_related("version__store")
-    trials = benchmark.runs.filter(kind="trial").select_related("version__task")
+    trials = benchmark.runs.filter(kind=RunKind.TRIAL).select_related("version__task")
     trial = trials.filter(pk=_number(request, "trial")).first()
     task = tasks.filter(
         pk=trial.version.task_id if trial and trial.version else _number(request, "task")
     ).first()
     task = task or tasks.filter(state=Task.State.QUARANTINED).first() or tasks.first()
-    text = trial.payload["config"] if trial else benchmark.config
-    initial = {"task": task, "config": text, "seen": trial.payload.get("seen") if trial else None}
+    tried = TrialPayload.from_json(trial.payload) if trial else TrialPayload(benchmark.config)
+    text = tried.config
+    initial = {"task": task, "config": text, "seen": tried.seen}
     form = ConfigForm(benchmark, request.user, request.POST or None, initial=initial)
     if form.is_valid():
         task, text = form.cleaned_data["task"] or task, form.cleaned_data["config"]
@@ -53,7 +56,7 @@ def editor(request: Request, benchmark: Benchmark) -> HttpResponse:
 @allow(Role.MAINTAINER)
 @require_GET
 def trial_status(request: Request, run: Run) -> HttpResponse:
-    trial = get_object_or_404(Run.objects.select_related("version__task"), pk=run.pk, kind="trial")
+    trial = get_object_or_404(Run.objects.select_related("version__task"), pk=run.pk, kind=RunKind.TRIAL)
     context = {"trial": trial, "steps": recipes.trial_steps(trial)}
     return render(request, "recipes/trial.html", context, status=200 if trial.is_open else STOP_POLLING)
 

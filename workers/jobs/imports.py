@@ -6,12 +6,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 from evaluations.errors import InputError
 from evaluations.formats.files import downloads
 from evaluations.formats.reading import drafted_config, holds_predictions, read_predictions, read_tasks
+from evaluations.metrics import ImportMetrics, PreviewRow
 from evaluations.models import Task
+from evaluations.payloads import ImportPayload
 from evaluations.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
 from evaluations.services.grading import batches, submitting, validating
 from evaluations.services.tasks import browser_imports, config_file, importing, recipes
@@ -22,17 +24,22 @@ from workers.jobs.progress import Say, narrated
 PREVIEW_ROWS = 50
 
 Item = TypeVar("Item", bound=TaskRecord | ScoreRecord | Prediction)
-Row = dict[str, str]
+Row = PreviewRow
+
+
+class _Result(NamedTuple):
+    reason: str
+    metrics: ImportMetrics
 
 
 def import_upload(claim: Claim) -> None:
-    payload = claim.run.payload
+    payload = ImportPayload.from_json(claim.run.payload)
     with ExitStack() as stack:
-        files = stack.enter_context(browser_imports.files_of(claim.run)) if "asset" in payload else []
-        say = stack.enter_context(narrated(claim, "Import" if payload["previewed_by"] else "Read"))
+        files = stack.enter_context(browser_imports.files_of(claim.run)) if payload.asset else []
+        say = stack.enter_context(narrated(claim, "Import" if payload.previewed_by else "Read"))
         result = _Upload(claim, files, say).carry_out()
-    claim.finish(**result)
-    if payload["previewed_by"]:
+    claim.finish(reason=result.reason, metrics=result.metrics)
+    if payload.previewed_by:
         browser_imports.forget_files(claim.run)
 
 
@@ -41,15 +48,17 @@ class _Upload:
         self.files, self.say = files, say
         if claim.run.user is None:
             raise InputError("The account that started this import has been deleted.")
-        self.benchmark, self.user, self.payload = claim.run.benchmark, claim.run.user, claim.run.payload
+        self.benchmark, self.user = claim.run.benchmark, claim.run.user
+        self.payload = ImportPayload.from_json(claim.run.payload)
         self.options = ReadOptions(
-            **{name: self.payload[name] for name in ("tool_name", "task_type", "subset")},
-            languages=tuple(self.payload["languages"].replace(",", " ").split()),
+            tool_name=self.payload.tool_name,
+            task_type=self.payload.task_type,
+            subset=self.payload.subset,
+            languages=tuple(self.payload.languages.replace(",", " ").split()),
         )
         self.skipped: list[str] = []
 
-    def carry_out(self) -> dict[str, Any]:
-        """Returns the finished run's fields."""
+    def carry_out(self) -> _Result:
         answers = [holds_predictions(path, self.options) for path in self.files]
         if any(answers) and not all(answers):
             raise InputError(
@@ -63,10 +72,10 @@ class _Upload:
                 raise InputError(
                     f"None of these predictions is for a task of this benchmark. {self.skipped[0]}"
                 )
-            return self._submit(entries) if self.payload["previewed_by"] else self._preview_entries(entries)
-        locations: list[Any] = self.files or [downloads.HUB_PREFIX + self.payload["dataset"]]
+            return self._submit(entries) if self.payload.previewed_by else self._preview_entries(entries)
+        locations: list[Any] = self.files or [downloads.HUB_PREFIX + self.payload.dataset]
         records = self._counted(chain.from_iterable(read_tasks(each, self.options) for each in locations))
-        return self._import(records) if self.payload["previewed_by"] else self._preview_records(records)
+        return self._import(records) if self.payload.previewed_by else self._preview_records(records)
 
     def _predictions(self) -> Iterator[Prediction]:
         said = self.options
@@ -84,15 +93,15 @@ class _Upload:
 
     def _config_text(self) -> str:
         """Raises `Overtaken` if the form's text would undo what someone else has saved since."""
-        if self.payload["config"] is not None:
-            seen = self.payload.get("seen") or config_file.text_digest(self.benchmark.config)
-            edit = config_file.Edit(seen, self.payload["config"])
+        if self.payload.config is not None:
+            seen = self.payload.seen or config_file.text_digest(self.benchmark.config)
+            edit = config_file.Edit(seen, self.payload.config)
             return edit.applied_to(config_file.ConfigFile.of(self.benchmark)).text
         if self.benchmark.config.strip():
             return self.benchmark.config
         return next(filter(None, map(drafted_config, self.files)), "")
 
-    def _preview_records(self, records: Iterator[TaskRecord | ScoreRecord]) -> dict[str, Any]:
+    def _preview_records(self, records: Iterator[TaskRecord | ScoreRecord]) -> _Result:
         config_text = self._config_text()
         config = recipes.check_from_browser(self.benchmark, config_text, self.user)
         known = set(self.benchmark.tasks.exclude(version=None).values_list("key", "task_type"))
@@ -102,27 +111,21 @@ class _Upload:
         for record in records:
             if isinstance(record, ScoreRecord):
                 kinds["reported score"] += 1
-                row = {"task": record.task, "detail": record.tool, "note": f"{record.score:.0%} reported"}
+                task, detail, note = record.task, record.tool, f"{record.score:.0%} reported"
             else:
                 kinds[f"{record.task_type} task"] += 1
                 if record.commit and record.repo not in repositories:
                     repositories[record.repo] = config.url(record.repo)
                 note = "Updated if it differs" if (record.key, record.task_type) in known else "New"
-                row = {
-                    "task": record.key,
-                    "detail": record.prompt.strip().partition("\n")[0][:120],
-                    "note": note,
-                }
+                task, detail = record.key, record.prompt.strip().partition("\n")[0][:120]
             if len(rows) < PREVIEW_ROWS:
-                rows.append(row | {"task_type": record.task_type})
-        drafted = (
-            config_text if self.payload["config"] is None and config_text != self.benchmark.config else ""
-        )
+                rows.append(Row(task=task, task_type=record.task_type, detail=detail, note=note))
+        drafted = config_text if self.payload.config is None and config_text != self.benchmark.config else ""
         return self._preview(kinds, rows, repositories=repositories, drafted=drafted)
 
-    def _preview_entries(self, entries: list[batches.Entry]) -> dict[str, Any]:
+    def _preview_entries(self, entries: list[batches.Entry]) -> _Result:
         rows = [
-            {"task": e.task.key, "task_type": e.task.task_type, "detail": e.prediction.tool, "note": _fit(e)}
+            Row(task=e.task.key, task_type=e.task.task_type, detail=e.prediction.tool, note=_fit(e))
             for e in entries[:PREVIEW_ROWS]
         ]
         kinds = Counter(f"{entry.task.task_type} prediction" for entry in entries)
@@ -130,11 +133,11 @@ class _Upload:
             kinds, rows, skipped=self.skipped[:5], skipped_count=len(self.skipped), answers=True
         )
 
-    def _preview(self, kinds: Counter[str], rows: list[Row], **more: Any) -> dict[str, Any]:
+    def _preview(self, kinds: Counter[str], shown: list[Row], **more: Unpack[ImportMetrics]) -> _Result:
         found = ", ".join(count(number, kind) for kind, number in kinds.items())
-        return {"reason": f"Found {found}.", "metrics": {"rows": rows, "total": kinds.total(), **more}}
+        return _Result(f"Found {found}.", ImportMetrics(rows=shown, total=kinds.total()) | more)
 
-    def _import(self, records: Iterator[TaskRecord | ScoreRecord]) -> dict[str, Any]:
+    def _import(self, records: Iterator[TaskRecord | ScoreRecord]) -> _Result:
         config_text = self._config_text()
         recipes.check_from_browser(self.benchmark, config_text, self.user)
         before = dict(self.benchmark.tasks.values_list("pk", "version"))
@@ -154,7 +157,7 @@ class _Upload:
             user=self.user,
         )
         said = [f"Stored {count(scores, 'reported score')}."] if scores else []
-        if scores < self.payload["total"]:
+        if scores < self.payload.total:
             tasks = [task for task in dict.fromkeys(imported) if task.version_id]
             new = sum(before.get(task.pk) is None for task in tasks)
             same = sum(before.get(task.pk) == task.version_id for task in tasks)
@@ -163,21 +166,20 @@ class _Upload:
                 f"Imported {count(len(tasks), 'task')}: {new:,} new, {changed:,} changed, {same:,} as before."
             )
             pending = [task for task in tasks if task.state == Task.State.PENDING]
-            if self.payload["validate"] and pending:
+            if self.payload.validate and pending:
                 for turn, task in enumerate(pending, start=1):
                     validating.request_validation(task, turn=turn)
                 said.append("Their validation is queued.")
-        return {"reason": " ".join(said), "metrics": {"scores": scores}}
+        return _Result(" ".join(said), ImportMetrics(scores=scores))
 
-    def _submit(self, entries: list[batches.Entry]) -> dict[str, Any]:
+    def _submit(self, entries: list[batches.Entry]) -> _Result:
         submissions = batches.submit_planned(entries, user=self.user)
         skipped = (
             f" Left out {count(len(self.skipped), 'prediction')} for unknown tasks." if self.skipped else ""
         )
-        return {
-            "reason": f"Handed in {count(len(submissions), 'submission')}.{skipped}",
-            "metrics": {"answers": True},
-        }
+        return _Result(
+            f"Handed in {count(len(submissions), 'submission')}.{skipped}", ImportMetrics(answers=True)
+        )
 
 
 def _fit(entry: batches.Entry) -> str:

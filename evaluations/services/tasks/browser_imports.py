@@ -5,6 +5,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -17,11 +18,14 @@ from evaluations.errors import InputError
 from evaluations.formats.files.archives import unpack
 from evaluations.formats.writing import file_name
 from evaluations.limits import check_size
+from evaluations.metrics import ImportMetrics
 from evaluations.models import Asset, Benchmark, Run
+from evaluations.payloads import ImportPayload
+from evaluations.run_kinds import RunKind
 from evaluations.services.queueing import queue
 from evaluations.services.storage import assets
 
-KIND = "upload"
+KIND = RunKind.IMPORT
 KEPT_FOR = timedelta(days=1)
 
 
@@ -44,7 +48,8 @@ def keep_files(files: Sequence[tuple[str, int, IO[bytes]]]) -> dict[str, Any]:
 
 @contextmanager
 def files_of(run: Run) -> Iterator[list[Path]]:
-    asset = Asset.objects.filter(digest=run.payload["asset"]).first()
+    asked = ImportPayload.from_json(run.payload)
+    asset = Asset.objects.filter(digest=asked.asset).first()
     if asset is None:
         raise InputError("These files have been imported or have expired. Upload them again.")
     with tempfile.TemporaryDirectory(prefix="goldrun-upload-") as temporary:
@@ -54,32 +59,40 @@ def files_of(run: Run) -> Iterator[list[Path]]:
                 out.write(chunk)
         unpack(packed, folder, "The upload")
         packed.unlink()
-        yield [folder / name for name in run.payload["names"]]
+        yield [folder / name for name in asked.names]
 
 
 def preview(benchmark: Benchmark, user: User, payload: dict[str, Any]) -> Run:
-    return queue.enqueue(benchmark, KIND, payload | {"previewed_by": None}, user)
+    """`payload` holds fields of `ImportPayload`."""
+    return queue.enqueue(benchmark, KIND, replace(ImportPayload.from_json(payload), previewed_by=None), user)
 
 
 @transaction.atomic
 def confirm(previewed: Run, user: User) -> Run:
     """Carry out what was previewed. A second click leads to the same run."""
     previewed = Run.objects.select_for_update().get(pk=previewed.pk)
-    if previewed.status != Run.Status.FINISHED or "rows" not in previewed.metrics:
+    found: ImportMetrics = previewed.metrics
+    if previewed.status != Run.Status.FINISHED or "rows" not in found:
         raise InputError("Only a preview that succeeded can be imported.")
     started = previewed.benchmark.runs.filter(kind=KIND, payload__previewed_by=previewed.pk)
-    payload = previewed.payload | {"previewed_by": previewed.pk, "total": previewed.metrics["total"]}
+    payload = replace(
+        ImportPayload.from_json(previewed.payload), previewed_by=previewed.pk, total=found["total"]
+    )
     return started.filter(verdict="").exclude(status=Run.Status.CANCELLED).first() or queue.enqueue(
         previewed.benchmark, KIND, payload, user
     )
 
 
 def forget_files(run: Run) -> None:
-    Asset.objects.filter(digest=run.payload.get("asset", "")).delete()
+    Asset.objects.filter(digest=_asset_of(run)).delete()
+
+
+def _asset_of(run: Run) -> str:
+    return ImportPayload.from_json(run.payload).asset
 
 
 def _forget_stale() -> None:
     latest = Run.objects.filter(kind=KIND).order_by("-pk")[:500]
-    wanted = {run.payload.get("asset") for run in Run.objects.filter(kind=KIND, status__in=Run.OPEN)}
+    wanted = {_asset_of(run) for run in Run.objects.filter(kind=KIND, status__in=Run.OPEN)}
     stale = Asset.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)
-    stale.filter(digest__in={run.payload.get("asset") for run in latest} - wanted - {None}).delete()
+    stale.filter(digest__in={_asset_of(run) for run in latest} - wanted).delete()

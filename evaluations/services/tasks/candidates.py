@@ -9,7 +9,9 @@ from django.contrib.auth.models import User
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate
+from evaluations.payloads import MinePayload
 from evaluations.records import Snippets, TaskRecord
+from evaluations.run_kinds import RunKind
 from evaluations.services.grading import validating
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import config_file, importing, mining
@@ -86,7 +88,9 @@ def _import(candidate: Candidate, user: User | None) -> list[Task]:
 
 def request_accepting(benchmark: Benchmark, candidates: Iterable[Candidate], user: User) -> Run:
     """Reading a repository takes too long for a request, so a worker does it."""
-    return queue.enqueue(benchmark, "mine", {"candidates": [each.pk for each in candidates]}, user)
+    return queue.enqueue(
+        benchmark, RunKind.MINE, MinePayload(candidates=[each.pk for each in candidates]), user
+    )
 
 
 def drop(candidate: Candidate) -> None:

@@ -8,9 +8,12 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from evaluations.errors import InputError
+from evaluations.metrics import TrialMetrics
 from evaluations.models import Benchmark, Run, Step, Task, Version
+from evaluations.payloads import TrialPayload
 from evaluations.recipes.config import Config, parse_config
 from evaluations.reports.lines import without_escapes
+from evaluations.run_kinds import RunKind
 from evaluations.services.queueing import queue
 from evaluations.services.storage import logs, mirrors
 from evaluations.task_types import TASK_TYPES
@@ -69,7 +72,7 @@ def start_trial(task: Task, text: str, user: User, seen: str = "") -> Run:
     """`seen` is the digest of the stored text that `text` was made from."""
     assert task.version
     content_under(task.version, text)
-    return queue.enqueue(task.benchmark, "trial", {"config": text, "seen": seen}, user, version=task.version)
+    return queue.enqueue(task.benchmark, RunKind.TRIAL, TrialPayload(text, seen), user, version=task.version)
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,8 @@ class TrialStep:
 def trial_steps(run: Run) -> list[TrialStep]:
     """A trial's steps. The one that is running, or that spoiled it, comes with the end of its log."""
     steps = list(run.steps.filter(try_number=run.tries))
-    spoiled = not run.is_open and not run.metrics.get("works")
+    found: TrialMetrics = run.metrics
+    spoiled = not run.is_open and not found.get("works")
     shown = []
     for step in steps:
         state = "failed" if step.exit_code else "passed"
