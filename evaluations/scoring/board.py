@@ -31,7 +31,7 @@ class Row:
     rank: int  # By score. Equal scores share it.
     best_rank: int
     worst_rank: int
-    score: float
+    score: float  # The share that is known to be solved. Pending results may add to it.
     low: float
     high: float
     solved: float
@@ -48,10 +48,16 @@ class Row:
     open_network: int
     before_cutoff: int  # Tasks in view that the model could have met in training.
     figures: dict[str, Figure]
+    validating: int = 0  # As the sheet's.
 
     @property
     def provisional(self) -> bool:
-        return self.pending > 0
+        return bool(self.pending or self.validating)
+
+    @property
+    def known_score(self) -> float | None:
+        """None in place of a zero that only pending results make."""
+        return None if self.pending and not self.solved else self.score
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +71,10 @@ class Board:
     @property
     def chained(self) -> bool:
         return self.units < len(self.sheet.tasks)
+
+    @property
+    def provisional(self) -> bool:
+        return bool(self.sheet.validating or any(row.pending for row in self.rows))
 
 
 def solved_in(results: Iterable[Result | None]) -> float:
@@ -89,6 +99,10 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
         best, worst = ranges.get(tool, (rank, rank))
         score = solved[tool] / len(sheet.tasks)
         low, high = wilson_interval(score, units.worth)
+        tallies = _tallies(line)
+        if tallies["pending"]:  # The interval must hold however they turn out.
+            possible = solved[tool] + math.fsum(result.undecided for result in line.results if result)
+            high = wilson_interval(min(possible / len(sheet.tasks), 1), units.worth)[1]
         rows.append(
             Row(
                 tool=tool,
@@ -103,7 +117,8 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
                 tasks=len(sheet.tasks),
                 before_cutoff=bisect_right(dates, tool.cutoff) if tool.cutoff else 0,
                 figures={figure.key: figure for figure in layout.figures(sheet.tasks, line.results)},
-                **_tallies(line),
+                validating=sheet.validating,
+                **tallies,
             )
         )
     columns = {key: figure for row in rows for key, figure in row.figures.items()}

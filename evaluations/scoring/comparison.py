@@ -29,6 +29,7 @@ class Comparison:
     p_value: float
     test: str
     more_tasks: int | None  # To tell them apart, if that has not happened and there is a gap to go by.
+    provisional: bool = False  # A pending result of either, or a validation, may still change it.
 
     @property
     def winner(self) -> ToolFacts | None:
@@ -38,6 +39,10 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
+        return self._finding + (" This is provisional: some results are pending." if self.provisional else "")
+
+    @property
+    def _finding(self) -> str:
         if not self.shared:
             return f"{self.a.name} and {self.b.name} have finished no task in common, so nothing can be said."
         tasks = count(self.shared, "shared task")
@@ -97,6 +102,7 @@ def compare(sheet: Sheet, a: ToolFacts, b: ToolFacts) -> Comparison:
         p_value=p_value,
         test="exact McNemar" if single else "paired permutation",
         more_tasks=_more_tasks(differences, len(scores)) if p_value >= statistics.ALPHA else None,
+        provisional=bool(sheet.validating) or any(each and each.pending for each in a_results + b_results),
     )
 
 

@@ -21,7 +21,7 @@ def row_record(row: Row) -> Record:
     return {
         "tool": row.tool.name,
         "rank": row.rank,
-        "score": row.score,
+        "score": row.known_score,
         "low": row.low,
         "high": row.high,
         "attempted": row.attempted,
@@ -37,6 +37,7 @@ def row_record(row: Row) -> Record:
         "sources": {str(source): count for source, count in row.sources.items()},
         "before_cutoff": row.before_cutoff,
         "columns": {key: figure.value for key, figure in row.figures.items()},
+        "pending": row.pending,
     }
 
 
@@ -48,6 +49,7 @@ def comparison_record(comparison: Comparison) -> Record:
         "b": comparison.b.name,
         **{name: getattr(comparison, name) for name in counts + figures},
         "winner": comparison.winner and comparison.winner.name,
+        "provisional": comparison.provisional,
     }
 
 

@@ -84,6 +84,11 @@ class Result:
     declared: int = 1
     pending: bool = False
 
+    @property
+    def undecided(self) -> float:
+        """What its pending attempts could still add to its score."""
+        return sum(attempt.pending for attempt in self.attempts) / self.declared
+
     @classmethod
     def of(cls, attempts: Sequence[Attempt], declared: int = 1) -> Self:
         """The mean of the declared attempts. One never made is unsolved, or stopping early would pay."""
@@ -118,3 +123,4 @@ class Sheet:
     tasks: list[TaskFacts]
     lines: dict[ToolFacts, Line]
     unisolated: bool = False  # Some of its verdicts came from the local sandbox.
+    validating: int = 0  # Tasks whose validation, still to end, may change its results.

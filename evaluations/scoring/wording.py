@@ -31,6 +31,26 @@ def rank_range(row: Row) -> str:
     return str(row.rank) if row.best_rank == row.worst_rank else f"{row.best_rank}{DASH}{row.worst_rank}"
 
 
+def score_text(row: Row) -> str:
+    if row.known_score is None:
+        return "Pending"
+    return f"\N{GREATER-THAN OR EQUAL TO} {row.score:.1%}" if row.pending else f"{row.score:.1%}"
+
+
+def unsettled(pending: int, validating: int) -> str:
+    """Why scores may still change, as part of a sentence, or ""."""
+    parts = [
+        pending and f"{count(pending, 'result')} {'awaits' if pending == 1 else 'await'} a verdict",
+        validating and f"{count(validating, 'task')} {'awaits' if validating == 1 else 'await'} validation",
+    ]
+    return " and ".join(part for part in parts if part)
+
+
+def provisional_note(board: Board) -> str:
+    why = unsettled(sum(row.pending for row in board.rows), board.sheet.validating)
+    return why and f"These scores are provisional: {why}."
+
+
 def interval(row: Row) -> str:
     return f"{row.low * 100:.1f}{DASH}{row.high:.1%}"
 
@@ -71,7 +91,10 @@ def headline(board: Board) -> str:
     if not rows:
         return ""
     first = rows[0]
-    standing = f"{first.score:.1%} of {count(first.tasks, board.layout.task_noun)}"
+    if not first.solved and any(row.pending for row in rows):
+        return "Nothing can be said yet about who is ahead."
+    least = "at least " if first.pending else ""
+    standing = f"{least}{first.score:.1%} of {count(first.tasks, board.layout.task_noun)}"
     rivals = [
         row.tool.name + (f" ({row.attempted:,} attempted)" if row.attempted < first.attempted else "")
         for row in rows[1:]
@@ -87,3 +110,8 @@ def headline(board: Board) -> str:
     doubt = f"{others} could be as good" if rivals else "not every other tool is proven to be behind it"
     verb = "shares" if rows[1].rank == 1 else "has"
     return f"No clear winner. {first.tool.name} {verb} the top score, {standing}, but {doubt}."
+
+
+def summary(board: Board) -> str:
+    """The headline, for places that have no notice of their own on provisional scores."""
+    return f"{headline(board)} {provisional_note(board)}".strip()

@@ -182,7 +182,7 @@ def test_a_release_needs_a_new_name_and_every_verdict(duel, admin_client):
     assert "It never changes" in freeze("v1")
     assert "already" in freeze("v1")
     add_results(duel, "Unlucky", "e" + "-" * 11)
-    assert "still missing for 1 result" in freeze("v2")
+    assert "1 result awaits a verdict" in freeze("v2")
     assert [release.name for release in Release.objects.all()] == ["v1"]
 
 

@@ -53,7 +53,8 @@ def test_the_denominator_is_every_ready_task():
     add_results(add_tasks("duel", 1, "edit"), "A", "1")
     add_results(add_tasks("other", 1), "A", "1")
     row = rows_of()["A"]
-    assert (row.score, row.attempted, row.tasks, row.provisional) == (0.25, 2, 4, False)
+    assert (row.score, row.attempted, row.tasks, row.pending) == (0.25, 2, 4, 0)
+    assert row.provisional, "an answer waits for its task to be validated"
     assert (row.cost_usd.value, row.seconds.value) == (None, None)
 
 

@@ -36,7 +36,8 @@ def test_runs_that_cannot_be_retried_share_one_warning(admin_client, shop_tasks)
     Run.objects.exclude(submission=None).update(kind="episode")
     assert said_to_all(admin_client, "/queue/?show=failed") == [
         "Retrying 1 run.",
-        "2 runs left out. This was judged where the work was done, or withdrawn, so it cannot be rerun.",
+        "2 runs left out. This was judged where the work was done, so it cannot be rerun. "
+        "Resume its launch, or let the tool make a new attempt.",
     ]
 
 

@@ -41,7 +41,7 @@ class BoardQuery(Schema):
 class RowOut(Schema):
     tool: str
     rank: int
-    score: float
+    score: float | None = Field(description="Null while nothing is solved and some results are pending.")
     low: float
     high: float
     attempted: int
@@ -49,7 +49,8 @@ class RowOut(Schema):
     solved: float
     best_rank: int
     worst_rank: int
-    provisional: bool
+    provisional: bool = Field(description="A pending result or a validation may still change the score.")
+    pending: int = Field(0, description="Tasks on which its result awaits a verdict.")
     attempts: int
     not_counted: int
     cost_usd: float | None
@@ -76,6 +77,7 @@ class ComparisonOut(Schema):
     more_tasks: int | None
     sentence: str
     winner: str | None
+    provisional: bool = False
 
 
 def _board(request: ApiRequest, task_type: str) -> Board:

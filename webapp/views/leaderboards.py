@@ -37,7 +37,7 @@ def overview(page: Page) -> HttpResponse:
         "overview": tables.overview_rows(boards, lambda name, tool: address.url("board_tool", name, tool.id)),
         "task_types": [TASK_TYPES[name] for name in boards],
         "summaries": [
-            (TASK_TYPES[name], address.url("leaderboard", name), wording.headline(board))
+            (TASK_TYPES[name], address.url("leaderboard", name), wording.summary(board))
             for name, board in boards.items()
         ],
         "poll_url": page.poll_url,
@@ -65,7 +65,6 @@ def leaderboard(page: Page) -> HttpResponse:
         "headline": wording.headline(board),
         "poll_url": page.poll_url,
         "unscored": "" if page.address.release else unscored_note(page.address.benchmark, page.task_type),
-        "provisional": any(row.provisional for row in board.rows),
         "reported": not page.address.release and any(Source.REPORTED in row.sources for row in board.rows),
         "exposed": [row.tool.name for row in board.rows if row.before_cutoff],
         "rows": [tables.table_row(board, row, page.tool_link) for row in rows],

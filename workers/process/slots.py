@@ -22,6 +22,7 @@ from evaluations.models import Worker
 from evaluations.run_kinds import Queue
 from evaluations.services.grading import run_lifecycle
 from evaluations.services.queueing import queue
+from evaluations.services.tasks import lost_work
 from workers.claims import Claim
 from workers.context import close_idle_sandboxes
 from workers.jobs import registry
@@ -36,6 +37,7 @@ TICK_SECONDS = 0.5
 EXAMINE_SECONDS = 1
 SWEEP_SECONDS = 3
 ORPHAN_SWEEP_SECONDS = 60
+LOST_WORK_SECONDS = 60
 SHUTDOWN_SECONDS = 20
 
 
@@ -85,6 +87,8 @@ class Slots:
         self._periodic.enter_context(
             repeating({close_idle_sandboxes: 5, self._sweep_leftovers: ORPHAN_SWEEP_SECONDS})
         )
+        if not self._wanted:  # Also with no scheduler, since a score can hang on it.
+            self._periodic.enter_context(repeating({lost_work.sweep: LOST_WORK_SECONDS}))
         return self
 
     def __exit__(self, *error: object) -> None:

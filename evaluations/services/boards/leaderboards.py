@@ -6,8 +6,10 @@ from collections.abc import Callable, Hashable
 from dataclasses import fields
 from typing import Any, TypeVar
 
+from django.db.models import Count, Max
+
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Task, Tool
+from evaluations.models import Benchmark, Task, Tool, Validation
 from evaluations.models.releases import Release
 from evaluations.scoring.board import Board, make_board
 from evaluations.scoring.filters import NO_FILTERS, Filters, narrow
@@ -78,7 +80,10 @@ def sheet_of(benchmark: Benchmark, task_type: str, release: Release | None = Non
     revision = Benchmark.objects.values_list("revision", flat=True).get(pk=benchmark.pk)
     # Tools belong to no one benchmark, so editing one raises no revision.
     tools = list(Tool.objects.values_list(*(field.name for field in fields(ToolFacts))))
-    return _sheets.get(key, (revision, tools), lambda: load_sheet(benchmark, task_type))
+    # Nor does starting or giving up a validation, which would lock the benchmark's row between tasks' rows.
+    running = Validation.objects.filter(state=Validation.State.RUNNING, version__task__benchmark=benchmark)
+    validations = running.aggregate(Count("pk"), Max("pk"))
+    return _sheets.get(key, (revision, tools, validations), lambda: load_sheet(benchmark, task_type))
 
 
 def board_of(

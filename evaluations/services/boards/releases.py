@@ -11,7 +11,8 @@ from evaluations.models import Benchmark
 from evaluations.models.releases import FrozenSheet, Release
 from evaluations.scoring.freezing import freeze, thaw
 from evaluations.scoring.sheet import Sheet
-from evaluations.wording import count
+from evaluations.scoring.wording import unsettled
+from evaluations.services.boards.result_tables import unsettled_tasks
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 
@@ -20,14 +21,16 @@ def create_release(benchmark: Benchmark, name: str, sheets: Sequence[Sheet], *, 
     if not NAME.fullmatch(name):
         raise InputError("Name the release with up to 80 letters, digits, dots and dashes, such as 2026-q1.")
     sheets = [sheet for sheet in sheets if sheet.lines]
+    lines = [line for sheet in sheets for line in sheet.lines.values()]
+    pending = sum(result.pending for line in lines for result in line.results if result)
+    validating = max(unsettled_tasks(benchmark).count(), sum(sheet.validating for sheet in sheets))
+    if why := unsettled(pending, validating):
+        raise InputError(
+            f"Nothing was frozen, because {why}, and a release never changes. Wait for their runs, or "
+            "retry those that the queue page lists as without a result."
+        )
     if not sheets:
         raise InputError("There is no result to freeze yet.")
-    lines = [line for sheet in sheets for line in sheet.lines.values()]
-    if pending := sum(result.pending for line in lines for result in line.results if result):
-        raise InputError(
-            f"A verdict is still missing for {count(pending, 'result')}, and a release never changes. "
-            "Wait for their runs, or rerun those that ended in an error."
-        )
     frozen = {sheet.task_type: freeze(sheet) for sheet in sheets}
     try:
         with transaction.atomic():

@@ -1,4 +1,4 @@
-"""Reads a benchmark's counted results into a sheet, in five queries however many there are."""
+"""Reads a benchmark's counted results into a sheet, in six queries however many there are."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
-from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool
+from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool, Validation
 from evaluations.scoring.board import Mean
 from evaluations.scoring.layout import Layout
 from evaluations.scoring.sheet import Attempt, Line, Result, Sheet, Source, TaskFacts, ToolFacts
@@ -17,10 +17,21 @@ from evaluations.task_types import TASK_TYPES
 
 ROWS_AT_ONCE = 5_000
 
-# The denominator: ready tasks, and those that have only reported scores to go by.
+# The denominator: ready tasks, those that were and await another validation, and those that have only
+# reported scores to go by.
 IS_SCORED = Q(state__in=[Task.State.READY, Task.State.LISTED]) | Q(
-    Exists(ReportedScore.objects.filter(task=OuterRef("pk"))), state=Task.State.PENDING
+    Q(was_ready=True) | Exists(ReportedScore.objects.filter(task=OuterRef("pk"))), state=Task.State.PENDING
 )
+
+
+def unsettled_tasks(benchmark: Benchmark) -> QuerySet[Task]:
+    """The tasks that matter to a score, and whose validation is under way or still to come."""
+    validating = Validation.objects.filter(version=OuterRef("version"), state=Validation.State.RUNNING)
+    answered = Submission.objects.filter(task=OuterRef("pk"), counted=True)
+    return benchmark.tasks.filter(
+        Q(state=Task.State.PENDING) | Exists(validating),
+        Q(state=Task.State.READY) | Q(was_ready=True) | Exists(answered),
+    )
 
 
 def layout_of(task_type: str) -> Layout:
@@ -41,7 +52,9 @@ def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:
         submission__counted=True,
         submission__task__task_type=task_type,
     )
-    return Sheet(task_type, tasks, {ToolFacts(*row): reader.lines[row[0]] for row in tools}, local.exists())
+    lines = {ToolFacts(*row): reader.lines[row[0]] for row in tools}
+    validating = unsettled_tasks(benchmark).filter(task_type=task_type).count()
+    return Sheet(task_type, tasks, lines, local.exists(), validating)
 
 
 class _LineReader:

@@ -23,6 +23,8 @@ class Command(GoldrunCommand):
         board = board_of(benchmark, task_type, release=release)
         if not release and (note := unscored_note(benchmark, task_type)):
             self.progress(note)
+        if note := wording.provisional_note(board):
+            self.progress(f"{note} A worker, or `goldrun validate`, does the work that is queued.")
         if not board.rows:
             self.progress(f"No tool has a result on a ready {task_type} task of {benchmark.slug} yet.")
         elif not self.json:
@@ -31,7 +33,7 @@ class Command(GoldrunCommand):
             shown = {
                 "rank": row.rank,
                 "tool": row.tool.name,
-                "score": f"{row.score:.1%}" + (" (provisional)" if row.provisional else ""),
+                "score": wording.score_text(row) + (" (provisional)" if row.provisional else ""),
                 "95% interval": wording.interval(row),
                 "could rank": wording.rank_range(row),
                 "solved": f"{wording.amount(row.solved)}/{row.tasks:,}",

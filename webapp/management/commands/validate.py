@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evaluations.errors import InputError, PlatformError
-from evaluations.models import Task, Validation
+from evaluations.models import Run, Task, Validation
 from evaluations.run_kinds import RunKind
 from evaluations.services.grading.validating import request_validation
 from evaluations.wording import count
@@ -28,7 +28,8 @@ class Command(GoldrunCommand):
             raise InputError(
                 f"The benchmark {found.slug} has no {'such ' if wanted else ''}task to validate."
             )
-        if again or any(each.state != Task.State.READY for each in tasks):
+        grading = found.runs.filter(kind=RunKind.GRADE, status__in=Run.OPEN)
+        if again or any(each.state != Task.State.READY for each in tasks) or grading.exists():
             check_sandbox(found)
         validations = [
             request_validation(each, again=again or each.state == Task.State.QUARANTINED, turn=turn).pk
@@ -45,6 +46,7 @@ class Command(GoldrunCommand):
                 validation = Validation.objects.get(pk=pk)
                 failed += validation.state == Validation.State.FAILED
                 self._print(each, validation)
+            own.wait_for_regrades(self.progress, [each.version_id for each in tasks])
         if failed:
             raise PlatformError(f"{count(failed, 'task')} could not be validated. Run this again to retry.")
 

@@ -89,7 +89,9 @@ def score_chart(board: Board, link: Link) -> Chart:
         "y": list(range(len(rows))),
         "error_x": _whiskers(rows),
         "marker": {"color": [colour_of(row.tool) for row in rows], "size": 13},
-        "hovertext": [_text(f"{row.tool.name}: {row.score:.1%} ({wording.interval(row)})") for row in rows],
+        "hovertext": [
+            _text(f"{row.tool.name}: {wording.score_text(row)} ({wording.interval(row)})") for row in rows
+        ],
         "customdata": [link(row.tool) for row in rows],
         "cliponaxis": False,
     }
@@ -104,7 +106,10 @@ def score_chart(board: Board, link: Link) -> Chart:
         "Intervals can overlap where a paired test still tells two tools apart.",
         [{"data": [trace], "layout": layout | {"showlegend": False}}],
         ["Score", "95% interval"],
-        [(row.tool, [(f"{row.score:.1%}", link(row.tool)), (wording.interval(row), "")]) for row in rows],
+        [
+            (row.tool, [(wording.score_text(row), link(row.tool)), (wording.interval(row), "")])
+            for row in rows
+        ],
         [_record("scores", "", row, row.tasks, row) for row in rows],
     )
 
@@ -223,7 +228,7 @@ def trade_off_chart(board: Board, price: str, link: Link) -> Chart | None:
             "x": [value],
             "y": [row.score],
             "marker": {"color": colour_of(row.tool), "size": 13},
-            "hovertext": [_text(f"{row.tool.name}: {row.score:.1%} at {spell(value)}")],
+            "hovertext": [_text(f"{row.tool.name}: {wording.score_text(row)} at {spell(value)}")],
             "customdata": [link(row.tool)],
             "cliponaxis": False,
             "showlegend": len(points) <= MOST_TOOLS or (value, row.score) in frontier,
@@ -235,7 +240,7 @@ def trade_off_chart(board: Board, price: str, link: Link) -> Chart | None:
         (
             row.tool,
             [
-                (f"{row.score:.1%}", link(row.tool)),
+                (wording.score_text(row), link(row.tool)),
                 (spell(value), link(row.tool)),
                 (f"{means[row.tool].known:,} of {row.attempted:,}", ""),
                 ("Yes" if (value, row.score) in frontier else "No", ""),

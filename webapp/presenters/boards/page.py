@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run
 from evaluations.models.workspaces import Pilot
-from evaluations.scoring import filters
+from evaluations.scoring import filters, wording
 from evaluations.scoring.board import Board
 from evaluations.scoring.export import FORMATS, Record
 from evaluations.scoring.sheet import Sheet, ToolFacts
@@ -101,6 +101,7 @@ class Page:
             "dated": any(task.date for sheet in sheets for task in sheet.tasks),
             "has_pilot": not address.release and Pilot.objects.filter(benchmark=address.benchmark).exists(),
             "unisolated": any(sheet.unisolated for sheet in sheets),
+            "provisional": self.task_type and wording.provisional_note(self.board),
             "kept": kept,
             "clear_url": self.request.path + (f"?{urlencode(kept)}" if kept else ""),
         }

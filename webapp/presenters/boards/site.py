@@ -43,7 +43,7 @@ def site_zip(address: Address) -> bytes:
         context = {
             "task_type": TASK_TYPES[name],
             "board": board,
-            "headline": wording.headline(board),
+            "headline": wording.summary(board),
             "rows": [tables.table_row(board, row, _no_link) for row in board.rows],
             "columns": [(column, "") for column in board.columns],
             "charts": charts.all_charts(board, _no_link, groupings),

@@ -35,7 +35,7 @@ def sorted_rows(board: Board, order: str) -> list[Row]:
 def score_cell(row: Row, url: str) -> dict[str, str]:
     return {
         "url": url,
-        "score": f"{row.score:.1%}",
+        "score": wording.score_text(row),
         "interval": wording.interval(row),
         "solved": f"{wording.amount(row.solved)}/{row.tasks:,}",
         "ranks": wording.rank_range(row),
@@ -89,9 +89,8 @@ def _known(mean: Mean, row: Row) -> str:
 def warnings(row: Row) -> list[tuple[str, str]]:
     """What a reader should know before trusting the row: a word or two, and a sentence."""
     found = []
-    if row.pending:
-        tasks = count(row.pending, "task")
-        found.append(("Provisional", f"No verdict yet on {tasks}, which count as unsolved until then."))
+    if why := wording.unsettled(row.pending, row.validating):
+        found.append(("Provisional", f"The score may still change: {why}."))
     if row.before_cutoff:
         tasks = count(row.before_cutoff, "task")
         sentence = f"Its model may have met {tasks} in training: its cut-off is {row.tool.cutoff}."
