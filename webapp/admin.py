@@ -21,6 +21,7 @@ from evaluations.models import (
     Version,
     Worker,
 )
+from evaluations.services.people import permissions
 
 
 class Site(admin.AdminSite):
@@ -28,7 +29,7 @@ class Site(admin.AdminSite):
     index_title = "Tables"
 
     def has_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_active and request.user.is_superuser
+        return permissions.may_administer(request.user)
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         """There is one sign-in page."""

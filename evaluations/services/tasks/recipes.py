@@ -14,6 +14,7 @@ from evaluations.payloads import TrialPayload
 from evaluations.recipes.config import Config, parse_config
 from evaluations.reports.lines import without_escapes
 from evaluations.run_kinds import RunKind
+from evaluations.services.people import permissions
 from evaluations.services.queueing import queue
 from evaluations.services.storage import logs, mirrors
 from evaluations.task_types import TASK_TYPES
@@ -57,7 +58,7 @@ def check_from_browser(benchmark: Benchmark | None, text: str, user: User) -> Co
             )
     known = {name for names in _values(stored, "secrets") for name in names}
     added = sorted({name for names in _values(config, "secrets") for name in names} - known)
-    if added and not user.is_superuser:
+    if added and not permissions.may_administer(user):
         raise InputError(f"Only an administrator may give installs the worker's variable {added[0]}.")
     return config
 
