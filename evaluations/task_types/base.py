@@ -12,12 +12,12 @@ from evaluations.errors import InputError, NotApplied
 from evaluations.recipes.recipe import Recipe
 from evaluations.records import TaskRecord
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
-from evaluations.scoring.layout import Layout
 from evaluations.trees.files import Files
 from evaluations.verdicts import Findings, Judgement, Outcome
 
 if TYPE_CHECKING:
     from evaluations.recipes.config import Config
+    from evaluations.scoring.layout import Layout
     from evaluations.trees.mirror import Mirror
 
 DEFAULT_WORK_SECONDS = 30 * 60
@@ -91,7 +91,6 @@ class TaskType(ABC):
     label: str
     summary: str  # One sentence for pages.
     cacheable = True  # Whether the same graded tree always deserves the same outcome.
-    layout = Layout()  # Its own columns and units on a leaderboard.
     has_repository_recipe = False  # Whether the recipe pages show, try and mend how its tests are run.
     has_upstream_base = False  # Whether `upstream_base` gives a tree, which exported patches are against.
     one_test_covers_many_inputs = False  # If so, a verdict that rests on few tests is no concern.
@@ -105,6 +104,13 @@ class TaskType(ABC):
     # Whether the work is the whole live container. If so, `prepare` and `verify` are called on it, and the
     # patch only shows the work. Otherwise the working folder's patch is graded in a fresh sandbox.
     judged_in_place = False
+
+    @property
+    def layout(self) -> Layout:
+        """Its own columns and units on a leaderboard. A type may set this like any other trait."""
+        from evaluations.scoring.layout import Layout  # Here, so that commands start without it.
+
+        return Layout()
 
     @abstractmethod
     def build(self, record: TaskRecord, importing: Importing) -> Content:
