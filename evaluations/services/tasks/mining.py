@@ -22,6 +22,7 @@ from evaluations.recipes.config import Config, parse_config
 from evaluations.recipes.writing import with_key
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import importing
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from evaluations.trees.sources import check_url, without_credentials
 
 if TYPE_CHECKING:
@@ -191,7 +192,11 @@ class _Proposer:
         derived = derive(
             change.gold_patch, change.test_patch, lambda path: self.history.read_file(commit.id, path)
         )
-        parts = {"agent": True, "edit": derived.edit_patch, "autocomplete": derived.autocomplete_patch}
+        parts = {
+            AGENT_NAME: True,
+            EDIT_NAME: derived.edit_patch,
+            AUTOCOMPLETE_NAME: derived.autocomplete_patch,
+        }
         candidate = Candidate(
             repository=self.repository,
             commit=commit.id,
