@@ -142,7 +142,8 @@ def test_a_worker_grades_a_patch_and_a_monitor_sees_every_run(site, command, slo
 def test_a_run_outlives_a_lost_message_a_killed_child_and_a_shutdown_and_can_be_cancelled(site):
     site.goldrun.env["GOLDRUN_LEASE_SECONDS"] = "8"
     run = site.hand_in(ENDLESS, "A")
-    until(lambda: site.app.control.purge())
+    with redis.Redis.from_url(site.goldrun.env["REDIS_URL"]) as client:
+        until(lambda: client.delete("runs"))
     worker = site.start(*CELERY, "worker", "--concurrency", 1)
 
     def row(columns):
