@@ -31,6 +31,16 @@ class ReferenceRole(StrEnum):
     GOLD = "gold"
 
 
+class StepRole(StrEnum):
+    """What a step is for, where it is not simply the run's own work. The values are stored in `Step.role`."""
+
+    OWN = ""
+    BASELINE = "baseline"  # Of a recipe trial, on the start tree, where tests are meant to fail.
+    GOLD = "gold"  # Of a recipe trial, on the gold tree.
+    GOLD_CONTROL = "gold_control"  # Gold, run again before a submission is blamed.
+    KEPT_SANDBOX = "kept_sandbox"  # Its log says where the sandbox was left.
+
+
 @dataclass(frozen=True)
 class RunTraits:
     label: str

@@ -7,9 +7,18 @@ from typing import Any
 
 from evaluations.errors import Stopped
 from evaluations.models import Run, Step
+from evaluations.run_kinds import StepRole
 from evaluations.services.grading import run_lifecycle
 from evaluations.services.storage.logs import LogWriter
 from evaluations.verdicts import Outcome
+
+
+def _prefix_of(role: str) -> str:
+    return f"{role.replace('_', ' ').capitalize()}: "
+
+
+# For jobs that set `step_prefix` themselves, in place of `steps_as`.
+_ROLES_BY_PREFIX = {_prefix_of(role): role for role in StepRole}
 
 
 class Claim:
@@ -19,14 +28,25 @@ class Claim:
         self.run = run
         self.stop = Event()  # Set when the run is cancelled, its lease is lost or the worker shuts down.
         self.step_prefix = ""
+        self._step_role = ""
         self.failed = False  # Whether its job raised an error.
         self._logs: list[LogWriter] = []
 
     @contextmanager
-    def open(self, name: str, command: str = "") -> Iterator[LogWriter]:
+    def steps_as(self, role: str) -> Iterator[None]:
+        """The steps opened meanwhile have this `StepRole`, and their names begin with it."""
+        self._step_role, self.step_prefix = role, _prefix_of(role)
+        try:
+            yield
+        finally:
+            self._step_role = self.step_prefix = ""
+
+    @contextmanager
+    def open(self, name: str, command: str = "", role: str = StepRole.OWN) -> Iterator[LogWriter]:
         self.check()
+        role = self._step_role or _ROLES_BY_PREFIX.get(self.step_prefix, role)
         step = Step.objects.create(
-            run=self.run, try_number=self.run.tries, name=self.step_prefix + name, command=command
+            run=self.run, try_number=self.run.tries, name=self.step_prefix + name, role=role, command=command
         )
         log = LogWriter(step)
         self._logs.append(log)

@@ -15,6 +15,7 @@ from evaluations.errors import PlatformError
 from evaluations.limits import MB
 from evaluations.models import Asset
 from evaluations.payloads import GradePayload
+from evaluations.run_kinds import StepRole
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
 from evaluations.services.queueing import queue
 from evaluations.services.storage import assets
@@ -56,7 +57,7 @@ class WorkerContext:
         self.mirror = mirror
         self.steps: Steps = claim
         self.backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=claim.run.benchmark.bundled)
-        self._run = claim.run
+        self._claim, self._run = claim, claim.run
         self._snapshots: list[tuple[SandboxSpec, Snapshot]] = []
         self._in_use: dict[int, _InUse] = {}
         self._wrote_too_much = False
@@ -94,7 +95,7 @@ class WorkerContext:
             if not key and queue.claimable(self._run.queue).exists():
                 self.backend.restock(snapshot, spec)
             if keep:
-                with self.steps.open("Kept sandbox") as log:
+                with self._claim.open("Kept sandbox", role=StepRole.KEPT_SANDBOX) as log:
                     log.write(f"{in_use.sandbox}\n".encode())
             if tree:
                 self._ship(in_use, tree)

@@ -111,7 +111,7 @@ def test_episodes_are_capped_for_each_token(send, monkeypatch):
 
 
 def test_it_says_so_when_no_worker_has_docker(send):
-    Worker.objects.create(name="only", host="here", pid=1, slots=1, sandbox="Local processes")
+    Worker.objects.create(name="only", host="here", pid=1, slots=1, isolates=False)
     assert "need Docker" in send.create().json()["detail"]
 
 

@@ -1,6 +1,7 @@
 """Creating a benchmark, importing into it and exporting from it."""
 
 import tempfile
+from dataclasses import asdict
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -13,6 +14,8 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
+from evaluations.payloads import ImportPayload
+from evaluations.run_kinds import RunKind
 from evaluations.services.boards.reported_scores import compare
 from evaluations.services.tasks import browser_imports, exporting
 from webapp.access import Request, Rule, allow
@@ -49,7 +52,7 @@ def import_files(request: Request, benchmark: Benchmark) -> HttpResponse:
             return redirect("import_run", benchmark.slug, run.pk)
     context = {
         "form": form,
-        "recent": benchmark.runs.filter(kind=browser_imports.KIND).order_by("-pk")[:8],
+        "recent": benchmark.runs.filter(kind=RunKind.IMPORT).order_by("-pk")[:8],
         "has_scores": benchmark.tasks.filter(reported_scores__isnull=False).exists(),
     }
     return render(request, "datasets/import.html", context, status=400 if form.is_bound else 200)
@@ -59,8 +62,8 @@ def import_files(request: Request, benchmark: Benchmark) -> HttpResponse:
 @never_cache
 def import_run(request: Request, benchmark: Benchmark, run_id: int) -> HttpResponse:
     """Follows a preview or an import. Its files are kept, so the options can be corrected."""
-    run = get_object_or_404(benchmark.runs, pk=run_id, kind=browser_imports.KIND)
-    form = ImportOptionsForm(benchmark, request.user, initial=dict(run.payload))
+    run = get_object_or_404(benchmark.runs, pk=run_id, kind=RunKind.IMPORT)
+    form = ImportOptionsForm(benchmark, request.user, initial=asdict(ImportPayload.from_json(run.payload)))
     if run.verdict and form.initial["seen"] != form.stored_digest:
         form.show_stored_text()
     if "confirm" in request.POST:
@@ -82,7 +85,7 @@ def import_run(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespo
 @never_cache
 def progress(request: Request, benchmark: Benchmark, run_id: int) -> HttpResponse:
     """The fragment that a page polls. When the run ends, the whole page is loaded again."""
-    run = get_object_or_404(benchmark.runs, pk=run_id, kind__in=[browser_imports.KIND, "mine"])
+    run = get_object_or_404(benchmark.runs, pk=run_id, kind__in=[RunKind.IMPORT, RunKind.MINE])
     return (
         render(request, "datasets/progress.html", {"run": run})
         if run.is_open

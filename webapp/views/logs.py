@@ -8,7 +8,7 @@ from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from evaluations.models import Role, Run, Step
-from evaluations.run_kinds import ReferenceRole
+from evaluations.run_kinds import ReferenceRole, StepRole
 from evaluations.services.people import visibility
 from evaluations.services.storage.logs import stream_log
 from webapp.access import Request, allow
@@ -106,9 +106,7 @@ def _sources(run: Run) -> list[int]:
 
 def _own_steps(run: Run) -> list[Step]:
     """The steps that gave the run's result: those of its last try, without a gold control."""
-    steps = list(
-        Step.objects.filter(run=run.cached_from_id or run.pk).exclude(name__startswith="Gold control")
-    )
+    steps = list(Step.objects.filter(run=run.cached_from_id or run.pk).exclude(role=StepRole.GOLD_CONTROL))
     return [step for step in steps if step.try_number == steps[-1].try_number]
 
 
@@ -117,13 +115,20 @@ def _gold_run(run: Run) -> Run | None:
     return found if found and found.role == ReferenceRole.GOLD and found != run and not run.is_open else None
 
 
+def _counterpart(step: Step, theirs: list[Step]) -> Step | None:
+    """Another release may have given the same command another name."""
+    alike = [each for each in theirs if each.name == step.name]
+    alike += [each for each in theirs if step.command and each.command == step.command]
+    return next(iter(alike), None)
+
+
 def _pairs(run: Run) -> list[tuple[Step, Step | None]]:
-    """Each step with gold's of the same name. Only one of the two runs may have built the snapshot."""
+    """Each step with its like in gold's run. Only one of the two runs may have built the snapshot."""
     gold_run = _gold_run(run)
     theirs = _own_steps(gold_run) if gold_run else []
     pairs = []
     for step in _own_steps(run):
-        if match := next((each for each in theirs if each.name == step.name), None):
+        if match := _counterpart(step, theirs):
             theirs.remove(match)
         if match or step.exit_code:
             pairs.append((step, match))

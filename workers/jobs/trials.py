@@ -24,9 +24,9 @@ def try_recipe(claim: Claim) -> None:
     fields = context.run_fields(task_type.sandbox_spec(context.mirror, content)) if references else {}
     outcomes: dict[str, list[Outcome]] = {ReferenceRole.BASELINE: []}
     for reference in references:
-        claim.step_prefix = f"{reference.role.capitalize()}: "
         tree = task_type.graded_tree(context.mirror, content, reference.tree)
-        outcome = task_type.execute(context, content, tree, None)
+        with claim.steps_as(reference.role):
+            outcome = task_type.execute(context, content, tree, None)
         outcomes[reference.role] = [outcome]
         broken = outcome.limit or outcome.failed_step or not outcome.tests
         if reference.role == ReferenceRole.GOLD and broken:

@@ -60,6 +60,7 @@ class Slots:
         self._changed = Condition()
         self._wanted = wanted
         self._sandbox = ""
+        self._isolates: bool | None = None
         self._readiness = readiness.Readiness()
         self._examining = Lock()
         self._busy = dict.fromkeys(self.sizes, 0)
@@ -203,7 +204,13 @@ class Slots:
         described = {"host": socket.gethostname()[:200], "pid": os.getpid(), "slots": self.sizes[Queue.RUNS]}
         described |= asdict(self._readiness)
         Worker.objects.update_or_create(
-            name=self.name, defaults={**described, "sandbox": self._sandbox, "seen_at": timezone.now()}
+            name=self.name,
+            defaults={
+                **described,
+                "sandbox": self._sandbox,
+                "isolates": self._isolates,
+                "seen_at": timezone.now(),
+            },
         )
 
     def _watch(self) -> None:
@@ -230,5 +237,6 @@ class Slots:
     def _sweep_leftovers(self) -> None:
         sweep_backends(settings.GOLDRUN_HOME)
         with suppress(InputError):
-            self._sandbox = choose_backend(home=settings.GOLDRUN_HOME, bundled=True).describe()[:200]
+            backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=True)
+            self._sandbox, self._isolates = backend.describe()[:200], backend.name == "docker"
         Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()

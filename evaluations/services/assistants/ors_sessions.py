@@ -81,10 +81,8 @@ def add_call(episode: Episode, name: str, arguments: dict[str, Any]) -> Call | N
 def workers_problem() -> str:
     """Why no episode could start, as far as the workers' own rows tell, or ""."""
     recent = timezone.now() - timedelta(seconds=queue.lease_seconds())
-    sandboxes = set(Worker.objects.filter(seen_at__gt=recent).values_list("sandbox", flat=True)) - {""}
-    if sandboxes and not any(sandbox.lower().startswith("docker") for sandbox in sandboxes):
-        return NEEDS_DOCKER
-    return ""
+    isolating = set(Worker.objects.filter(seen_at__gt=recent).values_list("isolates", flat=True)) - {None}
+    return NEEDS_DOCKER if isolating == {False} else ""
 
 
 def check_workers() -> None:

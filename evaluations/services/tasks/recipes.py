@@ -13,7 +13,7 @@ from evaluations.models import Benchmark, Run, Step, Task, Version
 from evaluations.payloads import TrialPayload
 from evaluations.recipes.config import Config, parse_config
 from evaluations.reports.lines import without_escapes
-from evaluations.run_kinds import RunKind
+from evaluations.run_kinds import RunKind, StepRole
 from evaluations.services.people import permissions
 from evaluations.services.queueing import queue
 from evaluations.services.storage import logs, mirrors
@@ -93,7 +93,7 @@ def trial_steps(run: Run) -> list[TrialStep]:
         state = "failed" if step.exit_code else "passed"
         if step.finished_at is None and run.is_open:
             state = "running"
-        elif step.name.startswith("Baseline") and step.exit_code:
+        elif step.role == StepRole.BASELINE and step.exit_code:
             state = ""
         shown.append(TrialStep(step, state))
     failed = [each for each in shown if each.state == "failed"]

@@ -9,6 +9,7 @@ from evaluations.errors import InputError, PlatformError
 from evaluations.formats.reading import read_predictions
 from evaluations.models import Run, Submission
 from evaluations.records import ReadOptions
+from evaluations.run_kinds import StepRole
 from evaluations.services.grading import batches
 from evaluations.services.storage import logs
 from evaluations.verdicts import Verdict
@@ -64,7 +65,7 @@ class Command(GoldrunCommand):
                 if len(failures) == 1:
                     notes += [" ".join(text.split())[:200] for text in failures.values()]
                 self.row(fields, {name: fields[name] for name in SHOWN} | {"notes": " ".join(notes)})
-                for step in run.steps.filter(name="Kept sandbox") if keep else []:
+                for step in run.steps.filter(role=StepRole.KEPT_SANDBOX) if keep else []:
                     self.progress(f"Kept for {submission.task.key}: {logs.read_log(step).decode().strip()}")
         if unisolated:
             self.progress("These ran in the local sandbox, which isolates nothing.")
