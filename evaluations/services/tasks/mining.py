@@ -18,8 +18,10 @@ from django.utils import timezone
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Run
 from evaluations.models.mining import Candidate, MinedRepository
+from evaluations.payloads import MinePayload
 from evaluations.recipes.config import Config, parse_config
 from evaluations.recipes.writing import with_key
+from evaluations.run_kinds import RunKind
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import importing
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
@@ -238,10 +240,10 @@ class _Proposer:
 
 def request_mining(repository: MinedRepository, user: User | None, *, accept: bool) -> Run:
     """Queue a run, unless one for this repository is open already."""
-    payload = {"repository": repository.pk, "accept": accept}
-    open_runs = repository.benchmark.runs.filter(kind="mine", status__in=Run.OPEN)
-    same = next((run for run in open_runs if run.payload == payload), None)
-    return same or queue.enqueue(repository.benchmark, "mine", payload, user)
+    payload = MinePayload(repository.pk, accept)
+    open_runs = repository.benchmark.runs.filter(kind=RunKind.MINE, status__in=Run.OPEN)
+    same = next((run for run in open_runs if MinePayload.from_json(run.payload) == payload), None)
+    return same or queue.enqueue(repository.benchmark, RunKind.MINE, payload, user)
 
 
 def stop_schedule(repository: MinedRepository) -> None:
