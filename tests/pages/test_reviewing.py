@@ -153,6 +153,8 @@ def test_withdrawing_lets_the_next_attempt_count_and_leaves_a_trace(task, evalua
     assert score(task) == 0
 
     assert "Wrong folder" in act(signed_in(evaluator), first, "withdraw", "Wrong folder").text
+    assert (first.counted, score(task)) == (True, 0)
+    act(signed_in(member(task.benchmark, Role.MAINTAINER)), first, "withdraw")
     second.refresh_from_db()
     assert (first.counted, second.counted, score(task)) == (False, True, 1)
 

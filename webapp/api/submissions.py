@@ -3,14 +3,15 @@ from typing import Annotated, Any
 
 from django.db import transaction
 from ninja import Field, File, FilterLookup, FilterSchema, Form, Query, Router, Schema, UploadedFile
+from ninja.errors import HttpError
 from ninja.pagination import paginate
 
 from evaluations.errors import NotApplied
 from evaluations.limits import check_size
 from evaluations.models import Role, Submission
 from evaluations.records import Prediction
-from evaluations.services.grading import solutions, submitting
-from evaluations.services.people import visibility
+from evaluations.services.grading import reviewing, submitting
+from evaluations.services.people import permissions, visibility
 from evaluations.verdicts import Verdict
 from webapp.api.access import ApiRequest, Needs, tool_for
 from webapp.api.fields import Text
@@ -41,6 +42,7 @@ class SubmissionOut(Schema):
     flags: list[str]
     counted: bool
     withdrawn: bool
+    withdrawal_asked: bool = Field(False, description="It counts until a maintainer agrees.")
     cached: bool
     run: int | None = Field(alias="run_id")
     seconds: float | None
@@ -78,6 +80,14 @@ class SubmissionIn(Schema):
     notes: str = Field("", max_length=100_000)
 
 
+class CorrectionIn(Schema):
+    """Only the fields that are sent change. Null makes a figure unknown."""
+
+    seconds: float | None = Field(None, ge=0, le=1e9)
+    cost_usd: float | None = Field(None, ge=0, le=1e9)
+    notes: str = Field("", max_length=100_000)
+
+
 class SubmissionQuery(FilterSchema):
     task: Annotated[Text | None, FilterLookup("task__key")] = None
     task_type: Annotated[Text | None, FilterLookup("task__task_type")] = None
@@ -104,7 +114,7 @@ def hand_in(request: ApiRequest, task_id: int, fields: Form[SubmissionIn], patch
     check_size("The patch", patch.size or 0, "patch_mb")
     task, tool = request.task, tool_for(request, fields.tool, save=False)
     prediction = Prediction("The patch", task.key, patch=patch.read(), sample=fields.sample)
-    parent = solutions.parent_for(task, tool if tool.pk else None, fields.sample)
+    parent = submitting.parent_of(task, tool if tool.pk else None, prediction)
     checked = submitting.try_answer(task, prediction, parent)
     if checked.refusal and not (fields.record_not_applied and isinstance(checked.refusal, NotApplied)):
         raise checked.refusal
@@ -116,4 +126,13 @@ def hand_in(request: ApiRequest, task_id: int, fields: Form[SubmissionIn], patch
 
 @router.get("/submissions/{int:submission_id}", response=SubmissionOut, auth=Needs(Role.VIEWER))
 def get_submission(request: ApiRequest, submission_id: int) -> Submission:
+    return request.submission
+
+
+@router.patch("/submissions/{int:submission_id}", response=SubmissionOut, auth=Needs(Role.EVALUATOR))
+def correct_submission(request: ApiRequest, submission_id: int, fields: CorrectionIn) -> Submission:
+    """Correct the time, cost or notes in place. The change goes into the history."""
+    if not permissions.may_correct(request.user, request.submission):
+        raise HttpError(403, "Only a maintainer, or the evaluator who stated them, can correct these.")
+    reviewing.correct(request.submission, request.user, **fields.model_dump(exclude_unset=True))
     return request.submission

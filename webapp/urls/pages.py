@@ -19,6 +19,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("submissions/<int:submission_id>/patch/", submissions.patch_file, name="patch_file"),
     path("submissions/<int:submission_id>/transcript/", submissions.transcript_file, name="transcript_file"),
     path("submissions/<int:submission_id>/review/", reviews.review, name="review"),
+    path("submissions/<int:submission_id>/correct/", reviews.correct, name="correct_submission"),
     path("submissions/<int:submission_id>/rerun/", reviews.rerun, name="rerun"),
     path("runs/<int:run_id>/", runs.run_page, name="run"),
     path("runs/<int:run_id>/status/", runs.run_status, name="run_status"),

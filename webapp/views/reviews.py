@@ -9,7 +9,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Submission, Task
@@ -18,6 +18,7 @@ from evaluations.services.grading import reviewing, validating
 from evaluations.services.people import permissions, visibility
 from evaluations.wording import count
 from webapp.access import Request, allow
+from webapp.forms.corrections import CorrectionForm
 
 PAGE_SIZE = 50
 
@@ -64,12 +65,17 @@ def open_gold(request: Request, task: Task) -> HttpResponse:
 @require_POST
 def review(request: Request, submission: Submission) -> HttpResponse:
     action, reason = request.POST.get("action", ""), request.POST.get("reason", "")
-    rules = {"flag": permissions.may_flag, "withdraw": permissions.may_withdraw}
+    rules = {
+        "flag": permissions.may_flag,
+        "withdraw": permissions.may_withdraw,
+        "decline": permissions.may_agree_to_withdrawal,
+    }
     if not rules.get(action, permissions.may_override)(request.user, submission):
         raise PermissionDenied("This needs the maintainer role.")
     acts: dict[str, Callable[..., object]] = {
         "flag": reviewing.flag,
         "withdraw": reviewing.withdraw,
+        "decline": reviewing.decline_withdrawal,
         "confirm": reviewing.confirm,
         "restore": reviewing.restore,
     }
@@ -83,9 +89,30 @@ def review(request: Request, submission: Submission) -> HttpResponse:
         messages.error(request, str(error))
         request.session["review_reason"] = [submission.pk, reason[:2000]]
     else:
+        if action == "withdraw" and submission.withdrawal_asked:
+            messages.success(request, "A maintainer has been asked. Until one agrees, it keeps counting.")
+            return redirect(f"{submission.get_absolute_url()}?tab=review")
         left = reviewing.review_queue(request.benchmark).count() if was_waiting else 0
         messages.success(request, f"Saved. {count(left, 'submission')} left to review." if left else "Saved.")
     return redirect(f"{submission.get_absolute_url()}?tab=review")
+
+
+@allow(Role.EVALUATOR)
+@require_http_methods(["GET", "HEAD", "POST"])
+def correct(request: Request, submission: Submission) -> HttpResponse:
+    if not permissions.may_correct(request.user, submission):
+        raise PermissionDenied("Only a maintainer, or the evaluator who stated them, can correct these.")
+    form = CorrectionForm(submission, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            reviewing.correct(submission, request.user, form.cleaned_data["reason"], **form.corrections())
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, "Corrected." if form.corrections() else "Nothing was changed.")
+            return redirect(f"{submission.get_absolute_url()}?tab=review")
+    context = {"form": form, "submission": submission, "section": "submissions"}
+    return render(request, "reviews/correct.html", context, status=400 if form.is_bound else 200)
 
 
 @allow(Role.EVALUATOR)

@@ -204,6 +204,9 @@ def _review(request: Request, run: Run, context: Context) -> Context:
         "runs": submission.runs.order_by("-pk"),
         "overrides": reviewing.OVERRIDES,
         "may_withdraw": permissions.may_withdraw(request.user, submission),
+        "may_agree": permissions.may_agree_to_withdrawal(request.user, submission),
+        "had_verdict": reviewing.has_had_verdict(submission),
+        "may_correct": permissions.may_correct(request.user, submission),
         "next_review": context["maintainer"]
         and (others.filter(pk__gt=submission.pk).first() or others.first()),
         "kept_reason": kept_reason if kept_for == submission.pk else "",

@@ -99,7 +99,7 @@ def _page(request: Request, workspace: Workspace, status: int = 200, **forms: An
         "patch_line": lines.patch_line(commit, f"goldrun-{workspace.pk}.patch"),
         "install": "\n".join(workspaces.install_commands(workspace.version)),
         "has_folder": earlier.exists(),
-        "answered": task.submissions.filter(tool=tool, withdrawn=False, outdated=False).exists(),
+        "answered": task.submissions.answers().filter(tool=tool).exists(),
         "agent_task": worklists.agent_task_left(workspace),
         "has_seen_answer": worklists.has_seen_most_of_gold(workspace),
         "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],

@@ -15,7 +15,7 @@ from django.db.models import QuerySet, Sum
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Run, Task
+from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.models.assistants import Episode, Launch
 from evaluations.run_kinds import Queue, RunKind
 from evaluations.services.grading import run_lifecycle, validating
@@ -153,7 +153,15 @@ class Attempt:
         submission = self.episode and self.episode.submission
         if not self.episode or not submission or self.episode.run.verdict == Verdict.ERROR:
             return False
-        return not (submission.outdated or submission.withdrawn)
+        if submission.run_id == self.episode.run_id and not (submission.verdict or self.episode.run.is_open):
+            return False  # It was judged in its own sandbox, on tests that have changed since.
+        return not (submission.outdated or submission.withdrawn or _is_orphan(submission))
+
+
+def _is_orphan(submission: Submission) -> bool:
+    """Whether it stopped counting because a checkpoint under it was withdrawn."""
+    parent = None if submission.counted else submission.parent
+    return parent is not None and (parent.withdrawn or _is_orphan(parent))
 
 
 def attempts_of(launch: Launch) -> list[Attempt]:

@@ -107,10 +107,8 @@ def has_seen_most_of_gold(workspace: Workspace) -> bool:
 
 
 def _answered(benchmark: Benchmark, tool: Tool) -> set[int]:
-    standing = Submission.objects.filter(
-        task__benchmark=benchmark, tool=tool, withdrawn=False, outdated=False
-    )
-    return set(standing.values_list("task_id", flat=True))
+    answers = Submission.objects.answers().filter(task__benchmark=benchmark, tool=tool)
+    return set(answers.values_list("task_id", flat=True))
 
 
 def _skipped(benchmark: Benchmark, tool: Tool, user: User) -> set[int]:

@@ -62,7 +62,7 @@ def take(task: Task, tool: Tool, user: User, *, unless_answered: bool = False) -
     version, start_tree = solutions.current_version(task), solutions.start_tree_for(task, tool)
     if other := held().filter(task=task, tool=tool).exclude(user=user).first():
         raise Taken(f"{other.user.get_username()} is working on {task} with {tool}.")
-    if unless_answered and task.submissions.filter(tool=tool, withdrawn=False, outdated=False).exists():
+    if unless_answered and task.submissions.answers().filter(tool=tool).exists():
         raise Taken(f"{task} has just been handed in for {tool}.")
     mine = unfinished().filter(task=task, tool=tool, user=user).first()
     if mine is None or is_stale(mine):

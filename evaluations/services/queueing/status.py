@@ -9,12 +9,14 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evaluations.models import Benchmark, Run, Submission, Task, Validation, Worker
+from evaluations.models.submissions import NEEDS_NEW_ATTEMPT
 from evaluations.run_kinds import RunKind
 from evaluations.services.queueing import queue
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
 
 PATIENCE = timedelta(seconds=15)
+OUTLIVED = "Its task has changed since, and its sandbox is gone. The tool needs a new attempt."
 
 
 def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -24,7 +26,12 @@ def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
     of_task = Q(kind=RunKind.REFERENCE, validation__gold_run=F("pk"), version__task__version=F("version"))
     later = Validation.objects.filter(version=OuterRef("version"), pk__gt=OuterRef("validation"))
     unvalidated = Q(version__task__validation=None) & ~Exists(later)
-    return runs.filter(ended_badly, of_submission | (of_task & unvalidated))
+    spent = Submission.objects.filter(NEEDS_NEW_ATTEMPT, counted=True).exclude(
+        task__state=Task.State.QUARANTINED
+    )
+    return runs.filter(
+        (ended_badly & (of_submission | (of_task & unvalidated))) | Q(pk__in=spent.values("run"))
+    )
 
 
 def answering_workers() -> QuerySet[Worker]:
@@ -61,6 +68,8 @@ def explain(runs: Iterable[Run]) -> list[tuple[Run, str]]:
         if run.status == Run.Status.RUNNING:
             return f"On {run.worker}" + (f", try {run.tries} of {run.max_tries}." if run.tries > 1 else ".")
         if run.status != Run.Status.QUEUED:
+            if run.verdict not in ("", Verdict.ERROR):
+                return OUTLIVED
             return run.reason
         if not staffed:
             return "No worker is answering. Start one with `goldrun worker`."

@@ -59,6 +59,7 @@ class Command(GoldrunCommand):
     def run(self, **options: Any) -> None:
         from workers.assistants.live import require_docker
         from workers.jobs.headless import model_service
+        from workers.process.waiting import OwnRuns
 
         benchmark = find_benchmark(options["benchmark"])
         tasks = launches.choose_tasks(benchmark, options["task"], options["task_type"])
@@ -84,6 +85,8 @@ class Command(GoldrunCommand):
                 launches.cancel(launch)
                 self.progress("Cancelled. The same command resumes it.")
                 raise
+        with OwnRuns() as own:
+            own.wait_for_regrades(self.progress, launch.episodes.values_list("run__version", flat=True))
         self._report(launch)
 
     def _follow(self, launch: Launch, here: bool) -> None:
