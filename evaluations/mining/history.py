@@ -103,14 +103,14 @@ class History:
             return repo.git.config("remote.origin.url", with_exceptions=False).strip()
 
     @contextmanager
-    def _open(self) -> Iterator[PlainRepo]:
+    def _open(self) -> Iterator[git.Repo]:
         try:
             with PlainRepo(self.git_dir) as repo:
                 yield repo
         except (git.GitError, configparser.Error, ValueError) as error:
             raise InputError(f"The history of {self.name} cannot be read: {complaint(error)}") from error
 
-    def _bound(self, repo: PlainRepo, since: str) -> list[str]:
+    def _bound(self, repo: git.Repo, since: str) -> list[str]:
         if not since:
             return []
         if re.fullmatch(r"\w[\w./~^+-]*", since) and (commit := _resolve(repo, since)):
@@ -124,14 +124,14 @@ class History:
         return [f"--max-age={max(int(start.replace(tzinfo=start.tzinfo or datetime.UTC).timestamp()), 0)}"]
 
 
-def _resolve(repo: PlainRepo, revision: str) -> str:
+def _resolve(repo: git.Repo, revision: str) -> str:
     name = f"{revision}^{{commit}}"
     return repo.git.rev_parse("--end-of-options", name, verify=True, quiet=True, with_exceptions=False)
 
 
 @dataclass(frozen=True)
 class _Walk:
-    repo: PlainRepo
+    repo: git.Repo
     bound: list[str]
     paths: Sequence[str]
 

@@ -153,7 +153,7 @@ class Repository:
             with self._online() as repo:
                 repo.git.fetch("--", self._url, *refs, quiet=True, prune=True)
                 heads = repo.git.ls_remote("--", self._url, "HEAD", symref=True, with_exceptions=False)
-                if default := re.match(r"ref: (refs/heads/\S+)\tHEAD", heads):
+                if default := re.match(r"ref: (refs/heads/\S+)\tHEAD", str(heads)):
                     repo.git.symbolic_ref("HEAD", default[1])
             self._fetched = True
 

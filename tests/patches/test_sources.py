@@ -3,6 +3,7 @@ import functools
 import hashlib
 import http.server
 import io
+import socket
 import tarfile
 import threading
 
@@ -125,6 +126,17 @@ def test_a_remote_is_fetched_once_with_a_token_that_is_kept_nowhere(tmp_path, co
     assert not any(
         b"made-up" in path.read_bytes() for path in (tmp_path / "cache").rglob("*") if path.is_file()
     )
+
+
+def test_a_silent_host_is_given_up_and_no_password_is_told(copy, monkeypatch, caplog):
+    monkeypatch.setattr("evaluations.trees.repos.DEADLINE_SECONDS", 1)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    caplog.set_level("DEBUG")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://me:made-up@127.0.0.1:{silent.getsockname()[1]}/repo"
+        with pytest.raises(InputError, match=r"Cannot fetch .* did not complete in 1 secs") as refusal:
+            copy(url, "a" * 40, token="made-up")
+    assert "made-up" not in str(refusal.value) + caplog.text
 
 
 def test_a_browser_may_name_only_remote_repositories():

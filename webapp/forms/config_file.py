@@ -21,7 +21,7 @@ class ConfigFileForm(forms.Form):
         self.stored_digest = config_file.text_digest(benchmark.config)
         self.shows_stored_text = False
         if self.initial.get("config") is None:
-            self.initial |= {"config": benchmark.config, "seen": self.stored_digest}
+            self.initial.update(config=benchmark.config, seen=self.stored_digest)
         self.initial["seen"] = self.initial.get("seen") or self.stored_digest
 
     def clean_seen(self) -> str:
