@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from evaluations.configuration import variables
 from evaluations.errors import PlatformError
 from evaluations.trees.git import DEADLINE_SECONDS, plain_environment
 
@@ -22,7 +23,7 @@ class _PlainGit(_HostGit):
     def execute(self, command: Any, **options: Any) -> Any:  # type: ignore[override]
         env = plain_environment() | {"GIT_LITERAL_PATHSPECS": "1"}
         # GitPython can add variables, but not take any away.
-        unset = [part for name in os.environ.keys() - env.keys() for part in ("-u", name)]
+        unset = [part for name in variables().keys() - env.keys() for part in ("-u", name)]
         return super().execute(["env", *unset, *command] if unset else command, env=env, **options)
 
 
