@@ -14,6 +14,7 @@ Four things are kept from some readers of a benchmark:
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVar
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -28,6 +29,8 @@ from evaluations.scoring.sheet import Sheet
 from evaluations.services.people.roles import Reader, benchmarks_with_role, has_role, role_of
 from evaluations.task_types import TASK_TYPES
 from evaluations.verdicts import Verdict
+
+Submissions = TypeVar("Submissions", bound=QuerySet[Submission])
 
 SEALED = "Results stay hidden until the chain's last checkpoint is handed in."
 QUARANTINED = "The task is quarantined, so nothing is graded."
@@ -216,7 +219,7 @@ def hides_result(user: Reader, submission: Submission) -> bool:
     return not did_not_apply and is_sealed(user, submission)
 
 
-def without_sealed(submissions: QuerySet[Submission], role: Role) -> QuerySet[Submission]:
+def without_sealed(submissions: Submissions, role: Role) -> Submissions:
     """Leave out what `is_sealed` hides, so that no count or filter gives a verdict away."""
     if role == Role.MAINTAINER:
         return submissions
