@@ -13,14 +13,6 @@ from evaluations.services.storage.logs import LogWriter
 from evaluations.verdicts import Outcome
 
 
-def _prefix_of(role: str) -> str:
-    return f"{role.replace('_', ' ').capitalize()}: "
-
-
-# For jobs that set `step_prefix` themselves, in place of `steps_as`.
-_ROLES_BY_PREFIX = {_prefix_of(role): role for role in StepRole}
-
-
 class Claim:
     """What a job gets. It is also the `Steps` that the job's work is written to."""
 
@@ -35,7 +27,7 @@ class Claim:
     @contextmanager
     def steps_as(self, role: str) -> Iterator[None]:
         """The steps opened meanwhile have this `StepRole`, and their names begin with it."""
-        self._step_role, self.step_prefix = role, _prefix_of(role)
+        self._step_role, self.step_prefix = role, f"{role.replace('_', ' ').capitalize()}: "
         try:
             yield
         finally:
@@ -44,7 +36,7 @@ class Claim:
     @contextmanager
     def open(self, name: str, command: str = "", role: str = StepRole.OWN) -> Iterator[LogWriter]:
         self.check()
-        role = self._step_role or _ROLES_BY_PREFIX.get(self.step_prefix, role)
+        role = self._step_role or role
         step = Step.objects.create(
             run=self.run, try_number=self.run.tries, name=self.step_prefix + name, role=role, command=command
         )

@@ -12,6 +12,7 @@ from evaluations.errors import PlatformError
 from evaluations.limits import limits
 from evaluations.models import Run, Submission, Validation, Version
 from evaluations.payloads import GradePayload, ReferencePayload
+from evaluations.run_kinds import StepRole
 from evaluations.services.grading import reviewing, solutions, submitting
 from evaluations.services.grading.solutions import Checked
 from evaluations.services.storage import mirrors
@@ -131,10 +132,9 @@ def _controlled_findings(
     if proven and not judging.ids_may_have_moved(findings, outcome):
         return findings
     tree = task_type.graded_tree(context.mirror, content, ReferencePayload.from_json(gold.payload).tree)
-    claim.step_prefix = "Gold control: "
-    # Where the tree is not the whole answer, only a reference run knows what gold does beside it.
-    control = task_type.execute(context, content, tree, findings if task_type.cacheable else None)
-    claim.step_prefix = ""
+    with claim.steps_as(StepRole.GOLD_CONTROL):
+        # Where the tree is not the whole answer, only a reference run knows what gold does beside it.
+        control = task_type.execute(context, content, tree, findings if task_type.cacheable else None)
     findings = judging.without_moved_ids(findings, control)
     if task_type.judge(content, findings, control).verdict != Verdict.RESOLVED:
         raise PlatformError(

@@ -6,9 +6,9 @@ from typing import Any
 from django.db import transaction
 
 from evaluations.errors import InputError
-from evaluations.formats.records import Prediction
 from evaluations.models import Run, Submission, Task
 from evaluations.models.assistants import Episode
+from evaluations.records import Prediction
 from evaluations.services.assistants import launches
 from evaluations.services.grading import solutions, submitting
 from evaluations.verdicts import Verdict

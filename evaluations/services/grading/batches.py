@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from django.contrib.auth.models import User
 
 from evaluations.errors import InputError, LimitError, NotADiff
-from evaluations.formats.records import Prediction
 from evaluations.models import Benchmark, Run, Submission, Task, Tool
+from evaluations.records import Prediction
 from evaluations.services.grading import solutions, submitting
 from evaluations.services.people.tools import check_tool_name, tool_named
 from evaluations.task_types import DEFAULT_TASK_TYPE

@@ -7,9 +7,9 @@ from django.db import transaction
 
 from evaluations.digests import digest_of
 from evaluations.errors import InputError, LimitError, NotApplied
-from evaluations.formats.records import Prediction
 from evaluations.models import Run, Submission, Task, Tool, Version
 from evaluations.payloads import GradePayload
+from evaluations.records import Prediction
 from evaluations.run_kinds import RunKind
 from evaluations.services.boards import reported_scores
 from evaluations.services.grading import (

@@ -12,7 +12,7 @@ from evaluations.payloads import ReferencePayload
 from evaluations.run_kinds import ReferenceRole, RunKind, kinds_where
 from evaluations.services.grading import counting, regrading, run_endings
 from evaluations.services.queueing import queue
-from evaluations.verdicts import Findings, Outcome, Verdict
+from evaluations.verdicts import ErrorCause, Findings, Outcome, Verdict
 
 
 @transaction.atomic(savepoint=False)
@@ -58,7 +58,7 @@ def conclude(validation: Validation) -> None:
         validation.runs.filter(kind=RunKind.REFERENCE), "Another run of this validation failed."
     )
     task = Task.objects.get(pk=validation.version.task_id)
-    if broken and broken.cause != "recipe":
+    if broken and broken.cause != ErrorCause.RECIPE:
         validation.state, validation.reason = Validation.State.FAILED, broken.reason
     else:
         findings = Findings(quarantine=broken.reason) if broken else _findings(task, validation, runs)
