@@ -139,7 +139,9 @@ class Scores(RuleBasedStateMachine):
     def has_work(self):
         return any(each.work for each in [*self.tasks.values(), *self.submissions.values()])
 
-    @initialize(validated=st.sampled_from([KEYS, KEYS[:1], ()]), graded=st.lists(answers, max_size=3))
+    @initialize(
+        validated=st.sampled_from([KEYS, KEYS[:1], ()]), graded=st.lists(answers, min_size=2, max_size=3)
+    )
     def begin(self, validated, graded):
         for key in validated:
             self.validate_again(key)
@@ -213,6 +215,13 @@ class Scores(RuleBasedStateMachine):
         run = pick(self.runs(*Run.OPEN).reverse(), place)
         reviewing.cancel(run, self.maintainer)
         self.owner_of(run).cancel()
+
+    @precondition(lambda self: any(each.work for each in self.submissions.values()))
+    @rule()
+    def cancel_all_grading(self):
+        for run in self.runs(*Run.OPEN).exclude(submission=None):
+            reviewing.cancel(run, self.maintainer)
+            self.owner_of(run).cancel()
 
     @rule(place=places)
     def retry(self, place):
