@@ -1,3 +1,4 @@
+import ast
 import subprocess
 import sys
 from functools import reduce
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from evaluations.compatibility.table import MOVED
-from tests.compatibility.public_names import arguments_of
+from tests.compatibility.public_names import PACKAGES, arguments_of
 
 ROOT = Path(__file__).parents[2]
 RELEASES = sorted((Path(__file__).parent / "releases").glob("*.txt"))
@@ -88,3 +89,17 @@ def test_an_old_name_works_as_a_program_s_first_import():
     script = "from webapp.cli import main; import sys; sys.argv[1:] = ['--help']; main()"
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert "usage: goldrun" in done.stdout, done.stderr
+
+
+def test_goldrun_itself_uses_no_old_name():
+    """The type checker and the import contracts cannot follow one."""
+    used = {
+        name
+        for package in PACKAGES
+        for path in (ROOT / package).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ImportFrom)
+        for each in node.names
+        for name in (node.module, f"{node.module}.{each.name}", f"{node.module}:{each.name}")
+    }
+    assert used & set(MOVED) == set()
