@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any, Protocol
 
 from evaluations.errors import InputError, NotApplied
@@ -105,7 +106,7 @@ class TaskType(ABC):
     # patch only shows the work. Otherwise the working folder's patch is graded in a fresh sandbox.
     judged_in_place = False
 
-    @property
+    @cached_property
     def layout(self) -> Layout:
         """Its own columns and units on a leaderboard. A type may set this like any other trait."""
         from evaluations.scoring.layout import Layout  # Here, so that commands start without it.

@@ -1,6 +1,7 @@
 """The jobs that grade a submission and run a task's references."""
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -27,7 +28,7 @@ GRADER_VERSION = 1
 MANUAL_REASON = "This task is under manual review: a person reads the log and gives the verdict."
 
 # Validations and snapshots on which this process has seen gold pass.
-_controlled: set[tuple[int, str]] = set()
+_controlled: set[tuple[int, datetime, str]] = set()
 
 
 def run_reference(claim: Claim) -> None:
@@ -128,7 +129,8 @@ def _controlled_findings(
     task_type, content = version.task.type, version.content
     if not gold or task_type.judge(content, findings, outcome).verdict == Verdict.RESOLVED:
         return findings
-    proven = gold.environment.get("snapshot") == snapshot or (validation.pk, snapshot) in _controlled
+    control_key = validation.pk, validation.created_at, snapshot  # A restore can use an id again.
+    proven = gold.environment.get("snapshot") == snapshot or control_key in _controlled
     if proven and not judging.ids_may_have_moved(findings, outcome):
         return findings
     tree = task_type.graded_tree(context.mirror, content, ReferencePayload.from_json(gold.payload).tree)
@@ -141,5 +143,5 @@ def _controlled_findings(
             "Gold itself fails here and now, though it passed when the task was validated. "
             "Mend the recipe, or run `goldrun validate --again`."
         )
-    _controlled.add((validation.pk, snapshot))
+    _controlled.add(control_key)
     return findings
