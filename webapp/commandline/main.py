@@ -38,6 +38,8 @@ Evaluate
 Read the results
   leaderboard      rank the tools on one task type
   compare          test whether one tool really beats another
+  plan             say how many tasks a comparison takes, and what they cost
+  report           write which tool to choose as one HTML page
   export           write tasks, predictions or results to files
   parse-log        list the tests in a runner's output
 

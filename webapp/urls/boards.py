@@ -1,6 +1,6 @@
 from django.urls import path
 
-from webapp.views import board_evidence, leaderboards
+from webapp.views import board_evidence, leaderboards, planning
 
 BOARD = "b/<slug:slug>/leaderboards/<slug:task_type>/"
 
@@ -8,6 +8,8 @@ urlpatterns = [
     path("b/<slug:slug>/leaderboards/", leaderboards.overview, name="leaderboards"),
     path("b/<slug:slug>/leaderboards/site.zip", leaderboards.site, name="board_site"),
     path("b/<slug:slug>/releases/", leaderboards.freeze_release, name="freeze_release"),
+    path("b/<slug:slug>/plan/", planning.plan, name="plan"),
+    path(BOARD + "report/", leaderboards.report, name="board_report"),
     path(BOARD, leaderboards.leaderboard, name="leaderboard"),
     path(BOARD + "charts/", leaderboards.chart_page, name="board_charts"),
     path(BOARD + "tasks/", board_evidence.matrix, name="board_matrix"),

@@ -19,6 +19,7 @@ from webapp.access import Request, allow
 from webapp.presenters.boards import charts, tables
 from webapp.presenters.boards.address import Address
 from webapp.presenters.boards.page import Page, board_page
+from webapp.presenters.boards.report import report_page
 from webapp.presenters.boards.site import site_zip
 
 
@@ -79,6 +80,11 @@ def leaderboard(page: Page) -> HttpResponse:
         ],
     }
     return page.render("boards/leaderboard.html", context, keep=["sort"])
+
+
+@board_page
+def report(page: Page) -> HttpResponse:
+    return HttpResponse(report_page(page.address, page.task_type)[0])
 
 
 @board_page

@@ -1,11 +1,15 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.core.management.base import CommandError
+
 from evaluations.scoring.comparison import compare, find_tool
 from evaluations.scoring.export import comparison_record
 from evaluations.services.boards.leaderboards import choose_type, sheet_of
 from evaluations.services.boards.releases import find_release
 from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
+
+PROVEN_WORSE = 3
 
 
 class Command(GoldrunCommand):
@@ -17,6 +21,7 @@ class Command(GoldrunCommand):
         add_flag(parser, "benchmark", metavar="SLUG")
         add_flag(parser, "task_type", metavar="TYPE")
         add_flag(parser, "release", metavar="NAME", help="a frozen release, in place of today's results")
+        add_flag(parser, "fail_if_worse", action="store_true", help="exit with 3 if A is proven worse than B")
 
     def run(self, **options: Any) -> None:
         benchmark = find_benchmark(options["benchmark"])
@@ -37,3 +42,5 @@ class Command(GoldrunCommand):
         if not self.json:
             self.stdout.write(found.sentence + "\n\n")
         self.row(comparison_record(found), shown)
+        if options["fail_if_worse"] and found.winner == found.b:
+            raise CommandError(f"{found.a.name} is worse than {found.b.name}.", returncode=PROVEN_WORSE)
