@@ -94,6 +94,7 @@ class Judgement:
     reason: str  # One sentence that names no hidden test: everyone who sees the verdict sees it.
     cause: Cause | None = None
     metrics: dict[str, Any] = field(default_factory=dict)  # Small figures for leaderboards.
+    flags: list[str] = field(default_factory=list)  # Sentences for a reviewer. They name no hidden test.
 
     def run_fields(self) -> dict[str, Any]:
         return vars(self) | {"cause": self.cause or ""}

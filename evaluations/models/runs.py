@@ -52,6 +52,7 @@ class Run(models.Model):
     reason = AnyTextField(blank=True)
     cause = models.CharField(max_length=30, blank=True)
     metrics = AnyJSONField(default=dict, blank=True)
+    flags = AnyJSONField(default=list, db_default=[], blank=True, help_text="What it asks a reviewer to see.")
     tree = models.CharField(max_length=64, blank=True, help_text="The graded tree.")
     sandbox = models.CharField(max_length=20, blank=True)
     environment = AnyJSONField(default=dict, blank=True, help_text="Image, architecture and limits.")

@@ -23,7 +23,7 @@ from workers.claims import Claim
 from workers.context import WorkerContext
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
-GRADER_VERSION = 1
+GRADER_VERSION = 2
 
 MANUAL_REASON = "This task is under manual review: a person reads the log and gives the verdict."
 

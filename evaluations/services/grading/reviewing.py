@@ -74,6 +74,13 @@ def questions_override(submission: Submission, run: Run, verdict: str) -> bool:
     return before is None or before.verdict != verdict
 
 
+def release_unless_in_doubt(submission: Submission) -> None:
+    """Take a submission whose flags are gone out of the review queue, if nothing else keeps it there."""
+    stored = Submission.objects.filter(pk=submission.pk, override="")
+    if (current := stored.first()) and not _in_doubt(current):
+        stored.update(needs_review=False)
+
+
 @transaction.atomic
 def confirm(submission: Submission, user: User, reason: str = "") -> None:
     """Take a submission out of the review queue with the verdict that it has."""

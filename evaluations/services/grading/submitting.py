@@ -15,6 +15,7 @@ from evaluations.services.boards import reported_scores
 from evaluations.services.grading import (
     counting,
     regrading,
+    reviewing,
     run_endings,
     run_lifecycle,
     solutions,
@@ -186,14 +187,23 @@ def _queue_grading(
 
 @transaction.atomic(savepoint=False)
 def record_applying(submission: Submission, version: Version, checked: Checked, *, in_doubt: bool) -> None:
-    """Store what the patch gave in a run that has just ended, which a changed task can make something new."""
+    """Store what the patch gave in a run that has just ended, which a changed task can make something new.
+
+    The submission's flags are then those of its patch and of that run. An earlier run's are gone.
+    """
     task = counting.lock_task(submission.task_id)
     stored = Submission.objects.filter(pk=submission.pk)
     flags, tree = stored.values_list("flags", "solution_tree").get()
-    changes = checked.submission_fields()
-    if in_doubt or set(checked.flags) - set(flags):
+    finished = submission.runs.filter(status=Run.Status.FINISHED).order_by("pk")
+    raised = list(finished.values_list("flags", flat=True))
+    of_runs = {flag for each in raised for flag in each}
+    now = [*(flag for flag in checked.flags if flag not in of_runs), *(raised[-1] if raised else [])]
+    changes = checked.submission_fields() | {"flags": now}
+    if in_doubt or set(now) - set(flags):
         changes["needs_review"] = True
     stored.update(**changes)
+    if flags and not now and not in_doubt:
+        reviewing.release_unless_in_doubt(submission)
     if task.chain and checked.solution_tree != tree:
         mirrors.save_trees(version.store, [checked.solution_tree])
         counting.recount(task.pk, submission.tool_id)
