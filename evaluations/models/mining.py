@@ -11,6 +11,13 @@ from evaluations.models.fields import AnyJSONField, AnyTextField
 class MinedRepository(models.Model):
     """How one repository was last mined, and when it will be again."""
 
+    class GoalState(models.TextChoices):
+        RUNNING = "running"
+        REACHED = "reached"
+        EXHAUSTED = "exhausted", "The history ran out"
+        STOPPED = "stopped"
+        FAILED = "failed"
+
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="mined_repositories")
     name = models.CharField(max_length=200, help_text="Its name in benchmark.toml.")
     url = models.TextField(help_text="Or its path, if it was given on the command line.")
@@ -21,6 +28,12 @@ class MinedRepository(models.Model):
     every_hours = models.PositiveIntegerField(default=0, help_text="Zero means only when asked.")
     next_at = models.DateTimeField(null=True, blank=True)
     mined_at = models.DateTimeField(null=True, blank=True)
+    goal = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="How many fit agent tasks to go back for. Zero means no goal."
+    )
+    goal_state = models.CharField(max_length=20, choices=GoalState.choices, blank=True, db_default="")
+    goal_reason = AnyTextField(blank=True, db_default="", help_text="Why it ended short of the goal.")
+    goal_started_at = models.DateTimeField(null=True, blank=True)
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )

@@ -40,6 +40,10 @@ class HistoryEntry(models.Model):
         OPEN_GOLD = "open_gold", "opened the gold and hidden tests"
         MANUAL_ON = "manual_on", "set the task to manual review"
         MANUAL_OFF = "manual_off", "ended manual review"
+        RETIRE = "retire", "retired the task"
+        UNRETIRE = "unretire", "restored the task"
+        KEEP = "keep", "kept the task"
+        MEND = "mend", "changed the prompt"
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="history")
     submission = models.ForeignKey(Submission, models.CASCADE, null=True, blank=True, related_name="history")

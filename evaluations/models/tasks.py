@@ -1,6 +1,7 @@
 """Tasks, their unchanging versions, and what validating each version found."""
 
 from functools import cached_property
+from typing import Self
 
 from django.db import models
 from django.urls import reverse
@@ -14,12 +15,27 @@ from evaluations.task_types.base import Content, TaskType
 from evaluations.verdicts import Findings
 
 
+class TaskQuerySet(models.QuerySet["Task"]):
+    def accepted(self) -> Self:
+        """Without those that stand for candidates, which only maintainers know of."""
+        return self.exclude(state=Task.State.PROPOSED)
+
+    def in_use(self) -> Self:
+        """Without those that are in no queue and no score, whatever their validation says."""
+        return self.exclude(state__in=Task.SET_ASIDE)
+
+
 class Task(models.Model):
     class State(models.TextChoices):
         PENDING = "pending", "Not validated yet"
         READY = "ready"
         QUARANTINED = "quarantined"
         LISTED = "listed", "Known from reported scores only"
+        PROPOSED = "proposed", "Not accepted yet"
+        RETIRED = "retired"
+
+    # Only a person ends these states. No validation or new version does.
+    SET_ASIDE = (State.PROPOSED, State.RETIRED)
 
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="tasks")
     key = models.CharField(max_length=300)
@@ -51,6 +67,8 @@ class Task(models.Model):
     gold_files = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects = TaskQuerySet.as_manager()
+
     class Meta:
         ordering = ["pk"]
         constraints = [
@@ -66,6 +84,17 @@ class Task(models.Model):
     @property
     def type(self) -> TaskType:
         return TASK_TYPES[self.task_type]
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.state not in self.SET_ASIDE
+
+    @property
+    def state_in_use(self) -> str:
+        """The state that its validation gives it while it is in use."""
+        if self.validation:
+            return self.validation.state
+        return self.State.PENDING if self.version_id else self.State.LISTED
 
     def chain_tasks(self) -> "models.QuerySet[Task]":
         """The tasks of its chain, in order."""
