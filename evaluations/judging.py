@@ -3,10 +3,11 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from evaluations import quarantines
 from evaluations.limits import limits, setting_name
 from evaluations.metrics import TestCounts
 from evaluations.recipes.recipe import Recipe
-from evaluations.verdicts import Cause, Findings, Judgement, Outcome, TestStatus, Verdict
+from evaluations.verdicts import Cause, Findings, Judgement, Outcome, QuarantineCause, TestStatus, Verdict
 from evaluations.wording import count, some
 
 FAILURES = (TestStatus.FAILED, TestStatus.ERROR)
@@ -27,14 +28,15 @@ def validate(
     """Find the tests that a submission must pass. With no gold runs, the task is marked "no gold"."""
     if not golds:
         return _validate_without_gold(baselines)
-    if trouble := next(filter(None, (_gold_trouble(recipe, gold) for gold in golds)), ""):
-        return Findings(quarantine=trouble)
+    if trouble := next(filter(None, (_gold_trouble(recipe, gold) for gold in golds)), None):
+        return trouble
 
     # A baseline that crashed says nothing about single tests, so it cannot make them look flaky.
     flaky = _unsteady(golds) | _unsteady([run for run in baselines if run.tests and not run.limit])
     required = _passed(golds[0]) - flaky
     passed_before = set().union(*map(_passed, baselines))
     warnings = [f"The gold run's results are in doubt: {problem}" for problem in golds[0].problems]
+    fixed = required - passed_before
     if listed:
         required = _narrow(required, passed_before, golds[0].tests, listed, warnings)
     fail_to_pass = required - passed_before
@@ -42,8 +44,7 @@ def validate(
         warnings.append(
             f"The baseline {limit_phrase(recipe, stopped.limit)}, so its tests count as not passing."
         )
-    return Findings(
-        quarantine="" if fail_to_pass else _why_no_target(golds[0], flaky),
+    findings = Findings(
         required=sorted(required),
         fail_to_pass=sorted(fail_to_pass),
         flaky=sorted(flaky),
@@ -53,6 +54,7 @@ def validate(
             "in_doubt": any(gold.problems for gold in golds),
         },
     )
+    return findings if fail_to_pass else quarantines.no_target(findings, golds[0], unlisted=fixed)
 
 
 def judge(recipe: Recipe, findings: Findings, outcome: Outcome) -> Judgement:
@@ -145,25 +147,14 @@ def _unsteady(outcomes: Sequence[Outcome]) -> set[str]:
     return {test for passed in passes for test in passed if not all(test in other for other in passes)}
 
 
-def _gold_trouble(recipe: Recipe, gold: Outcome) -> str:
+def _gold_trouble(recipe: Recipe, gold: Outcome) -> Findings | None:
     if gold.limit:
-        return f"The gold run {limit_phrase(recipe, gold.limit)}."
+        what = f"The gold run {limit_phrase(recipe, gold.limit)}."
+        return quarantines.quarantined(QuarantineCause.PAST_LIMIT, what)
     if gold.failed_step:
-        return f"The {gold.failed_step} step fails with the gold patch."
-    if not _passed(gold):
-        codes = ", ".join(map(str, gold.exit_codes.values()))
-        what = "No test passes in the gold run" if gold.tests else "The gold run reported no test"
-        return " ".join([f"{what} (exit code {codes}).", *gold.problems])
-    return ""
-
-
-def _why_no_target(gold: Outcome, flaky: Collection[str]) -> str:
-    reason = "No test goes from not passing to passing with the gold patch"
-    if flaky:
-        return f"{reason}, leaving aside {count(len(flaky), 'flaky test')}."
-    if failing := _failed(gold):
-        return f"{reason}, which leaves {count(len(failing), 'test')} failing."
-    return f"{reason}: the start tree passes them already."
+        what = f"The {gold.failed_step} step fails with the gold patch."
+        return quarantines.quarantined(QuarantineCause.BUILD_FAILED, what)
+    return None if _passed(gold) else quarantines.nothing_passes(gold)
 
 
 def _narrow(
@@ -210,6 +201,7 @@ def _validate_without_gold(baselines: Sequence[Outcome]) -> Findings:
     )
     return Findings(
         quarantine="The start tree passes every test already." if solved else "",
+        cause=QuarantineCause.NO_BEHAVIOUR_CHANGE if solved else "",
         required=sorted(required),
         fail_to_pass=sorted(required - set().union(*map(_passed, baselines))),
         flaky=sorted(flaky),

@@ -24,6 +24,12 @@ class TrialMetrics(TypedDict):
     warnings: list[str]
 
 
+class RecipeFault(TypedDict):
+    """Of a run whose snapshot could not be made."""
+
+    quarantine_cause: str
+
+
 class PreviewRow(TypedDict):
     task: str
     task_type: str

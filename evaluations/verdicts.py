@@ -44,6 +44,28 @@ class ErrorCause(StrEnum):
 
     RECIPE = "recipe"
     INPUT = "input"
+    NETWORK = "network"
+
+
+class QuarantineCause(StrEnum):
+    """Why a task is quarantined, in kinds that a program can act on and count. See `quarantines`."""
+
+    NO_BEHAVIOUR_CHANGE = "no_behaviour_change"
+    NEW_TESTS_SKIPPED = "new_tests_skipped"
+    GOLD_FAILS = "gold_fails"
+    NO_RESULTS = "no_results"  # The gold run reported no test that can be read.
+    BUILD_FAILED = "build_failed"
+    PAST_LIMIT = "past_limit"
+    FLAKY = "flaky"
+    NOT_LISTED = "not_listed"  # Gold fixes only tests that the dataset's lists leave out.
+    NO_TEST_COMMAND = "no_test_command"
+    INSTALL_FAILED = "install_failed"
+    IMAGE_FAILED = "image_failed"  # It does not exist, or its Dockerfile does not build.
+    OTHER = "other"  # Also every quarantine that was stored before causes were.
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ").capitalize()
 
 
 @dataclass
@@ -79,6 +101,11 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     no_gold: bool = False
     data: dict[str, Any] = field(default_factory=dict)  # The task type's own.
+    cause: str = ""  # Read it through `quarantine_cause`.
+
+    @property
+    def quarantine_cause(self) -> QuarantineCause | None:
+        return QuarantineCause(self.cause or QuarantineCause.OTHER) if self.quarantine else None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from django.db import DatabaseError, connection
 
-from evaluations.errors import InputError, PlatformError, RecipeError, Stopped
+from evaluations.errors import InputError, NetworkError, PlatformError, RecipeError, Stopped
+from evaluations.metrics import RecipeFault
 from evaluations.models import Run
 from evaluations.registry import Registry
 from evaluations.services.grading import run_lifecycle
@@ -41,12 +42,17 @@ def execute(claim: Claim) -> None:
 
 def _record(run: Run, error: Exception) -> None:
     if isinstance(error, RecipeError):
-        run_lifecycle.fail(run, str(error), retry=False, cause=ErrorCause.RECIPE)
+        metrics = RecipeFault(quarantine_cause=error.cause)
+        run_lifecycle.fail(
+            run, str(error), retry=False, cause=ErrorCause.RECIPE, metrics=run.metrics | metrics
+        )
     elif isinstance(error, InputError):
         run_lifecycle.fail(run, str(error), retry=False, cause=ErrorCause.INPUT)
     elif isinstance(error, PlatformError):
         logger.warning("%s failed on try %s: %s", run, run.tries, error, extra={"run": run.pk})
-        run_lifecycle.fail(run, str(error))
+        run_lifecycle.fail(
+            run, str(error), cause=ErrorCause.NETWORK if isinstance(error, NetworkError) else ""
+        )
     else:
         logger.error("%s failed on try %s", run, run.tries, exc_info=error, extra={"run": run.pk})
         if isinstance(error, DatabaseError):

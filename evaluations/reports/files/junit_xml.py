@@ -36,6 +36,7 @@ class _Case:
     status: TestStatus
     text: str = ""
     expected_to_fail: bool = False
+    reason_follows: bool = False
 
 
 @dataclass
@@ -93,11 +94,15 @@ class _Reader:
                 status = TestStatus.ERROR
         case.expected_to_fail |= kind == "todo"
         case.status = worst(case.status, status)
-        if status in FAILING and message:
+        # For a whole file that is skipped, pytest gives the reason only in the element's text.
+        case.reason_follows = status == TestStatus.SKIPPED and message in ("", "collection skipped")
+        if status in (*FAILING, TestStatus.SKIPPED) and message and not case.reason_follows:
             case.text += f"{message[:MESSAGE_CHARS]}\n"
 
     def text(self, data: str) -> None:
-        if self.case and self.open[-1] in ("failure", "error") and len(self.case.text) < MESSAGE_CHARS:
+        if not self.case or len(self.case.text) >= MESSAGE_CHARS:
+            return
+        if self.open[-1] in ("failure", "error") or (self.open[-1] == "skipped" and self.case.reason_follows):
             self.case.text += data
 
     def end(self, _: str) -> None:

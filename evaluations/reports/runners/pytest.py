@@ -43,6 +43,7 @@ _RESULT = re.compile(rf" ({_WORD}|xfail)(?: \(.*| +[\d.]+[mu]?s)?$")
 _LATE_RESULT = re.compile(rf"({_WORD})(?: \(.*)?$")
 _WORKER_RESULT = re.compile(rf"\[gw\d+\](?: \[[ \d/%]+\])? ({_WORD}) (.+)")
 _SUMMARY = re.compile(rf"({_WORD}) (?!\[\d+\] )(\S.*)")
+_SKIP_REASON = re.compile(r" SKIPPED \((.+)\)$")
 _SUBTEST = re.compile(r"SUBFAIL(?:ED)?.*? (\S+::.*)")
 
 
@@ -60,6 +61,7 @@ class _Run:
     totals: dict[str, int] | None = None
     waiting: str = ""  # A test whose status comes after its own output.
     guess: TestStatus | None = None
+    skip_reasons: dict[str, str] = field(default_factory=dict)
 
     def settle(self) -> None:
         if self.waiting and self.guess:
@@ -82,6 +84,8 @@ class _Run:
             result = _RESULT.search(line)
             self.waiting, printed = _split(line[: result.start()] if result else line, alone=bool(marked))
             self.guess = _STATUSES[result[1].upper()] if result else None
+            if self.guess == TestStatus.SKIPPED and (reason := _SKIP_REASON.search(line)):
+                self.skip_reasons[self.waiting] = reason[1]
             if result and (marked or (not printed and self.guess != TestStatus.PASSED)):
                 self.settle()
             elif not result and (glued := _LATE_RESULT.search(printed) or re.match(f"({_WORD})", printed)):
@@ -107,7 +111,7 @@ class _Run:
         self.settle()
         session = Session(first_line=self.first_line, last_line=self.last_line)
         for test, status in self.progress:
-            session.count(test, status)
+            session.count(test, status, self.skip_reasons.get(test, ""))
         seen = set(self.progress)
         for test, status, message in self.summary:
             record = session.add if (test, status) in seen else session.count

@@ -56,6 +56,7 @@ class _Test:
     name: str
     status: TestStatus | None = None
     described: bool = False  # Its " ... " has been seen.
+    skip_reason: str = ""
 
 
 @dataclass
@@ -88,6 +89,8 @@ class _Run:
         # A skip is never printed by accident, and a later "ok" does not undo it.
         if status and (current.status in (None, TestStatus.PASSED, *FAILING) or status != TestStatus.PASSED):
             current.status = status
+            if status == TestStatus.SKIPPED and (skipped := _SKIPPED.search(line)):
+                current.skip_reason = line[skipped.end() : -1]
 
     def close(self, figures: dict[str, int] | None) -> Session:
         session = self.session
@@ -117,7 +120,7 @@ class _Run:
             if accounted and test.status in (None, *FAILING):
                 session.count(test.name, TestStatus.PASSED)
             elif test.status:
-                session.count(test.name, test.status)
+                session.count(test.name, test.status, test.skip_reason)
         if figures is not None and self.ran is not None:
             self._finish(figures, self.ran, accounted)
         return session

@@ -25,11 +25,11 @@ def finish(run: Run, outcome: Outcome | None = None, **fields: Any) -> bool:
     return ended
 
 
-def fail(run: Run, reason: str, *, retry: bool = True, cause: str = "") -> None:
+def fail(run: Run, reason: str, *, retry: bool = True, cause: str = "", **fields: Any) -> None:
     """Record that a claimed run failed through no fault of the tool. It is retried while it has tries."""
     if not retry or run.tries >= run.max_tries:
         tries = f" (tried {run.tries} times)" if run.tries > 1 else ""
-        finish(run, verdict=Verdict.ERROR, reason=reason + tries, cause=cause)
+        finish(run, verdict=Verdict.ERROR, reason=reason + tries, cause=cause, **fields)
     else:
         _requeue(run, reason=reason, not_before=timezone.now() + timedelta(seconds=2 ** (run.tries - 1)))
     _close_steps(run)

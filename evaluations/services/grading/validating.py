@@ -9,10 +9,11 @@ from django.utils import timezone
 from evaluations.configuration import configured
 from evaluations.models import Benchmark, Run, StoredOutcome, Task, Validation
 from evaluations.payloads import ReferencePayload
+from evaluations.quarantines import quarantined
 from evaluations.run_kinds import ReferenceRole, RunKind, kinds_where
 from evaluations.services.grading import counting, regrading, run_endings
 from evaluations.services.queueing import queue
-from evaluations.verdicts import ErrorCause, Findings, Outcome, Verdict
+from evaluations.verdicts import ErrorCause, Findings, Outcome, QuarantineCause, Verdict
 
 
 @transaction.atomic(savepoint=False)
@@ -61,7 +62,7 @@ def conclude(validation: Validation) -> None:
     if broken and broken.cause != ErrorCause.RECIPE:
         validation.state, validation.reason = Validation.State.FAILED, broken.reason
     else:
-        findings = Findings(quarantine=broken.reason) if broken else _findings(task, validation, runs)
+        findings = _recipe_fault(broken) if broken else _findings(task, validation, runs)
         validation.stored_findings, validation.reason = findings.to_json(), findings.quarantine
         validation.state = Validation.State.QUARANTINED if findings.quarantine else Validation.State.READY
     validation.gold_run = broken or next((run for run in runs if run.role == ReferenceRole.GOLD), None)
@@ -109,6 +110,12 @@ def start_over(task: Task) -> None:
         counting.recount(task.pk, tool_id)
     if validations.exists() or task.submissions.standing().exists():
         request_validation(task, turn=1)
+
+
+def _recipe_fault(run: Run) -> Findings:
+    return quarantined(
+        QuarantineCause(run.metrics.get("quarantine_cause", QuarantineCause.OTHER)), run.reason
+    )
 
 
 def _findings(task: Task, validation: Validation, runs: list[Run]) -> Findings:

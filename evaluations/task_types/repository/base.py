@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from evaluations import judging
+from evaluations import judging, quarantines
 from evaluations.errors import InputError, NotApplied
 from evaluations.patches.applying import apply_patch
 from evaluations.patches.protection import is_runner_config, mixes_runner_config
@@ -22,7 +22,7 @@ from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.trees.files import File
 from evaluations.trees.mirror import EMPTY_TREE
-from evaluations.verdicts import Findings, Judgement, Outcome
+from evaluations.verdicts import Findings, Judgement, Outcome, QuarantineCause
 from evaluations.wording import some
 
 if TYPE_CHECKING:
@@ -185,14 +185,18 @@ class RepositoryType(TaskType):
         from evaluations.task_types.repository.suites import run_suites
 
         with bench.sandbox(self.sandbox_spec(bench.mirror, content), tree) as sandbox:
-            return run_suites(bench, sandbox, content.recipe)
+            outcome = run_suites(bench, sandbox, content.recipe)
+        if findings is None:
+            test_patch = bench.mirror.read_file(content.trees["patches"], "test_patch")
+            outcome.data[quarantines.NEW_TESTS] = quarantines.tests_named_in(test_patch, outcome.tests)
+        return outcome
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
         if reason := self.unfit(content):
-            return Findings(quarantine=reason)
+            return quarantines.quarantined(QuarantineCause.NO_TEST_COMMAND, reason)
         golds = outcomes.get(ReferenceRole.GOLD, [])
         if any(gold.data.get("failures_only") for gold in golds):
-            return Findings(quarantine=FAILURES_ONLY)
+            return Findings(quarantine=FAILURES_ONLY, cause=QuarantineCause.NO_RESULTS)
         aliases = self.aliases_of_tests(golds[0]) if golds else {}
         listed = None
         if content.data["fail_to_pass"] or content.data["pass_to_pass"]:
@@ -201,7 +205,10 @@ class RepositoryType(TaskType):
                 content.data["pass_to_pass"],
                 lambda theirs, ours: _match_ids(content.recipe, theirs, ours, aliases),
             )
-        return judging.validate(content.recipe, outcomes[ReferenceRole.BASELINE], golds, listed)
+        findings = judging.validate(content.recipe, outcomes[ReferenceRole.BASELINE], golds, listed)
+        if golds and findings.quarantine_cause != QuarantineCause.GOLD_FAILS:
+            findings.warnings += quarantines.gold_failure_warnings(golds[0])
+        return findings
 
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
         return judging.judge(content.recipe, findings, outcome)

@@ -10,7 +10,8 @@ from pathlib import Path
 from shlex import quote
 from tempfile import SpooledTemporaryFile
 
-from evaluations.errors import RecipeError
+from evaluations.errors import InstallError, NetworkError, RecipeError
+from evaluations.network_failures import network_failure
 from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.recipe import Recipe
 from evaluations.sandbox import Command, Exit, SandboxSpec, Steps
@@ -25,6 +26,7 @@ FORMAT = 4  # Raise it when a change here should rebuild every snapshot.
 INSTALL_SECONDS = 60 * 60
 INSTALL_MEMORY_MB = 8192
 QUOTED_BYTES = 600
+EXAMINED_BYTES = 6000  # How much of a failed install's end is searched for a failure of the network.
 MIN_SCRUBBED_BYTES = 8  # A shorter secret would match innocent files, which blanking it would break.
 
 # One commit, made with plumbing so that ignore rules and hooks have no say, and no object of any other tree.
@@ -161,7 +163,7 @@ class _Build:
                 command = Command(script, seconds, cwd=self.recipe.workdir, env=variables)
                 ended, tail = self._step(sandbox, "Install", command, secrets, prelude)
                 if ended.code or ended.limit:
-                    raise RecipeError(f"The install command `{script}` {_how(ended)}. It ended with: {tail}")
+                    raise _install_error(script, ended, tail)
             if layer.family:
                 read = install_inputs.files_read(sandbox, self.entries) if watched else []
                 layer = replace(layer, inputs=install_inputs.describe_inputs(read, self.entries))
@@ -222,7 +224,7 @@ class _Build:
                 command = Command(script, seconds, cwd=suite.workdir, env=suite.env)
                 ended, tail = self._step(sandbox, "First build", command, [])
                 if ended.limit:
-                    raise RecipeError(f"The build command `{script}` {_how(ended)}. It ended with: {tail}")
+                    raise RecipeError(f"The build command `{script}` {_how(ended)}. {_ending(tail)}")
                 if ended.code:
                     break
         sandbox.write_file(sandbox.products_path, join_paths(self._files(sandbox) - before))
@@ -242,7 +244,7 @@ class _Build:
 
             def write(chunk: bytes) -> None:
                 log.write(chunk)
-                tail[:] = (tail + chunk)[-QUOTED_BYTES:]
+                tail[:] = (tail + chunk)[-EXAMINED_BYTES:]
 
             masked = Masked(write, secrets)
             try:
@@ -277,3 +279,16 @@ class _Build:
 
 def _how(ended: Exit) -> str:
     return f"passed its {ended.limit} limit" if ended.limit else f"failed with exit code {ended.code}"
+
+
+def _ending(tail: str) -> str:
+    return f"It ended with: {tail[-QUOTED_BYTES:]}"
+
+
+def _install_error(script: str, ended: Exit, tail: str) -> InstallError | NetworkError:
+    if not ended.limit and (sign := network_failure(tail)):
+        return NetworkError(
+            f"The network failed during the install: {sign}\nValidate again when it is back. "
+            "Behind a proxy, check GOLDRUN_INSTALL_NETWORK, GOLDRUN_INSTALL_ENV and GOLDRUN_CA_BUNDLE."
+        )
+    return InstallError(f"The install command `{script}` {_how(ended)}. {_ending(tail)}\n")
