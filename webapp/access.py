@@ -15,7 +15,7 @@ from django.http.response import HttpResponseBase
 
 from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.accounts import ApiToken
-from evaluations.services.people import permissions
+from evaluations.services.people import permissions, visibility
 from evaluations.services.people.accounts import find_token
 from evaluations.services.people.roles import role_of
 
@@ -69,6 +69,8 @@ def check(rule: Role | Rule, request: Request, kwargs: dict[str, Any]) -> None:
         benchmark = _load_subject(kwargs)
         role = role_of(request.user, benchmark) if benchmark else None
         if benchmark is None or role is None:
+            raise Http404
+        if "task" in kwargs and not visibility.may_know_of(request.user, kwargs["task"]):
             raise Http404
         if role < rule:
             raise PermissionDenied(f"This needs the {rule.label.lower()} role in {benchmark}.")

@@ -8,6 +8,7 @@ from ninja.pagination import paginate
 from evaluations.models import Role, Task
 from evaluations.services.people import visibility
 from evaluations.services.people.roles import visible_benchmarks
+from evaluations.services.tasks import retiring
 from webapp.access import Rule
 from webapp.api.access import ApiRequest, Needs, known_tool
 from webapp.api.fields import Text
@@ -59,6 +60,10 @@ class TaskDetail(TaskOut):
         return task.version.prompt if task.version else ""
 
 
+class Reason(Schema):
+    reason: Text = ""
+
+
 class TaskQuery(FilterSchema):
     key: Text | None = None
     task_type: Text | None = None
@@ -77,7 +82,7 @@ def list_benchmarks(request: ApiRequest) -> Any:
 @router.get("/benchmarks/{slug:slug}/tasks", response=list[TaskOut], auth=Needs(Role.VIEWER))
 @paginate(Pages)
 def list_tasks(request: ApiRequest, slug: str, query: Query[TaskQuery]) -> Any:
-    return query.filter(request.benchmark.tasks.all())
+    return query.filter(request.benchmark.tasks.accepted())
 
 
 @router.get("/tasks/{int:task_id}", response=TaskDetail, auth=Needs(Role.VIEWER))
@@ -93,3 +98,15 @@ def open_gold(request: ApiRequest, task_id: int) -> Any:
     """Open this task's logs and test results, after handing it in. Your later work on its issue is marked."""
     visibility.open_gold(request.user, request.task)
     return Status(204, None)
+
+
+@router.post("/tasks/{int:task_id}/retire", response=list[TaskOut], auth=Needs(Role.MAINTAINER))
+def retire_task(request: ApiRequest, task_id: int, body: Reason) -> list[Task]:
+    """Take the task, or its whole chain, out of every queue and score. It needs a reason."""
+    return retiring.retire(request.task, request.user, body.reason)
+
+
+@router.post("/tasks/{int:task_id}/restore", response=list[TaskOut], auth=Needs(Role.MAINTAINER))
+def restore_task(request: ApiRequest, task_id: int, body: Reason | None = None) -> list[Task]:
+    """Put a retired task, or its whole chain, back."""
+    return retiring.restore(request.task, request.user, body.reason if body else "")

@@ -27,6 +27,7 @@ Make a benchmark
   import           store tasks from a file, folder, URL or hub dataset
   mine             find tasks in a repository's history
   validate         check each task's baseline and gold runs
+  retire           take a task out of every queue and score, or put it back
 
 Evaluate
   prepare          make a task's workspace

@@ -14,6 +14,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("tasks/<int:task_id>/diffs/<str:signed>/", diffs.diff, name="diff"),
     path("tasks/<int:task_id>/open-gold/", reviews.open_gold, name="open_gold"),
     path("tasks/<int:task_id>/validate/", reviews.validate_task, name="validate_task"),
+    path("tasks/<int:task_id>/retire/", tasks.retire, name="retire_task"),
     path("tasks/<int:task_id>/manual-review/", reviews.manual_review, name="manual_review"),
     path("submissions/<int:submission_id>/", runs.submission_page, name="submission"),
     path("submissions/<int:submission_id>/patch/", submissions.patch_file, name="patch_file"),

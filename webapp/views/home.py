@@ -48,6 +48,6 @@ def _tour(sample: Benchmark) -> dict[str, Any]:
             for name in leaderboards.scored_types(sample)
         ],
         "failure": submissions.filter(verdict=Verdict.UNRESOLVED).order_by("pk").first(),
-        "first_task": sample.tasks.exclude(state=Task.State.QUARANTINED).first(),
+        "first_task": sample.tasks.in_use().exclude(state=Task.State.QUARANTINED).first(),
         "local": sample.runs.filter(sandbox="local").exists(),
     }

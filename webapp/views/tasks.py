@@ -2,18 +2,23 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
+from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Validation
 from evaluations.run_kinds import RunKind
 from evaluations.services.people import permissions, visibility
 from evaluations.services.queueing.status import progress_of, stall_of
+from evaluations.services.tasks import retiring
 from evaluations.task_types import TASK_TYPES
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Verdict
+from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.parameters import words
 from webapp.views.reviews import gate_context
@@ -24,7 +29,7 @@ TABS = ("prompt", "submissions", "gold", "validation")
 
 @allow(Role.VIEWER)
 def task_list(request: Request, benchmark: Benchmark) -> HttpResponse:
-    tasks = benchmark.tasks.all()
+    tasks = benchmark.tasks.accepted()
     counts = dict(tasks.order_by().values_list("task_type").annotate(Count("pk")))
     chosen = {name: words(request, name) for name in ("task_type", "state", "repo")}
     tasks = tasks.filter(**{name: value for name, value in chosen.items() if value})
@@ -37,8 +42,13 @@ def task_list(request: Request, benchmark: Benchmark) -> HttpResponse:
         "page": page,
         "rows": _rows(request, list(page)),
         "types": [(TASK_TYPES[name], counts[name]) for name in TASK_TYPES if name in counts],
-        "states": Task.State.choices,
-        "repos": benchmark.tasks.exclude(repo="").order_by("repo").values_list("repo", flat=True).distinct(),
+        "total": sum(counts.values()),
+        "states": [choice for choice in Task.State.choices if choice[0] != Task.State.PROPOSED],
+        "repos": benchmark.tasks.accepted()
+        .exclude(repo="")
+        .order_by("repo")
+        .values_list("repo", flat=True)
+        .distinct(),
         "chosen": chosen,
         "query": query,
         "progress": progress,
@@ -91,7 +101,8 @@ def task_page(request: Request, task: Task) -> HttpResponse:
         "busy": Run.objects.filter(version__task=task, status__in=Run.OPEN).exists(),
         "findings": task.validation.findings if task.validation else None,
         "references": latest.runs.filter(kind=RunKind.REFERENCE).order_by("pk") if latest else [],
-        "history": task.history.filter(submission=None),
+        "history": visibility.history_for(request.user, task),
+        "retirement": retiring.last_retirement(task),
         "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],
         **gate_context(request, task),
     }
@@ -101,3 +112,18 @@ def task_page(request: Request, task: Task) -> HttpResponse:
             (version.gold_tree or version.base_tree) if version.base_tree else EMPTY_TREE
         )
     return render(request, "pages/task.html", context)
+
+
+@allow(Role.MAINTAINER)
+@require_POST
+def retire(request: Request, task: Task) -> HttpResponse:
+    """Retires the task, or with `undo` restores it."""
+    act, done = (retiring.restore, "Restored") if "undo" in request.POST else (retiring.retire, "Retired")
+    try:
+        tasks = act(task, request.user, request.POST.get("reason", ""))
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        what = f"the {count(len(tasks), 'checkpoint')} of {task.chain}" if task.chain else task
+        messages.success(request, f"{done} {what}.")
+    return redirect(task)

@@ -38,7 +38,9 @@ def posted_tool(request: Request) -> Tool:
 def evaluate(request: Request, benchmark: Benchmark) -> HttpResponse:
     """With no choice made, the tool and task type that this person used last."""
     last = Workspace.objects.filter(user=request.user, task__benchmark=benchmark).order_by("pk").last()
-    present = set(benchmark.tasks.exclude(version=None).values_list("task_type", flat=True).distinct())
+    present = set(
+        benchmark.tasks.accepted().exclude(version=None).values_list("task_type", flat=True).distinct()
+    )
     types = [TASK_TYPES[name] for name in TASK_TYPES if name in present]
     wanted = words(request, "type") or (last.task.task_type if last else "")
     task_type = next((each for each in types if each.name == wanted), types[0] if types else None)

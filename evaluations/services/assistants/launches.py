@@ -55,7 +55,7 @@ def choose_tasks(benchmark: Benchmark, patterns: Sequence[str] = (), task_type: 
     if not chosen:
         raise InputError(f"{which}. Assistants take tasks of the types {', '.join(live_task_types())}.")
     last = {task.chain: task.position for task in sorted(chosen, key=lambda task: task.position)}
-    links = benchmark.tasks.exclude(chain="").exclude(version=None)
+    links = benchmark.tasks.in_use().exclude(chain="").exclude(version=None)
     chosen |= {task for task in links if task.position < last.get(task.chain, 0)}
     return sorted(chosen, key=lambda task: task.pk)
 
@@ -169,7 +169,7 @@ def attempts_of(launch: Launch) -> list[Attempt]:
     episodes = launch.episodes.select_related("run", "submission__run").order_by("pk")
     latest = {(episode.task_id, episode.sample): episode for episode in episodes}
     wanted = set(launch.task_ids)
-    tasks = [task for task in launch.benchmark.tasks.all() if task.pk in wanted]
+    tasks = [task for task in launch.benchmark.tasks.in_use() if task.pk in wanted]
     return [
         Attempt(task, sample, latest.get((task.pk, sample)))
         for sample in range(launch.attempts)

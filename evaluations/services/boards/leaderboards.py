@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from django.db.models import Count, Max
+from django.utils.text import get_text_list
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Task, Tool, Validation
@@ -56,14 +57,18 @@ def unscored_note(benchmark: Benchmark, task_type: str) -> str:
     """A sentence on the tasks that no score counts, or ""."""
     tasks = benchmark.tasks.filter(task_type=task_type).exclude(IS_SCORED)
     states = Counter(tasks.values_list("state", flat=True))
-    words = {Task.State.PENDING: "not validated yet", Task.State.QUARANTINED: "quarantined"}
+    words = {
+        Task.State.PENDING: "not validated yet",
+        Task.State.QUARANTINED: "quarantined",
+        Task.State.RETIRED: "retired",
+    }
     parts = [f"{count(states[state], 'task')} {said}" for state, said in words.items() if states[state]]
-    return f"Not scored: {' and '.join(parts)}." if parts else ""
+    return f"Not scored: {get_text_list(parts, 'and')}." if parts else ""
 
 
 def choose_type(benchmark: Benchmark, task_type: str | None) -> str:
     """The named task type, or else the benchmark's only one, or else the default one."""
-    found = set(benchmark.tasks.order_by().values_list("task_type", flat=True).distinct())
+    found = set(benchmark.tasks.accepted().order_by().values_list("task_type", flat=True).distinct())
     chosen = task_type or (next(iter(found)) if len(found) == 1 else DEFAULT_TASK_TYPE)
     if chosen not in TASK_TYPES or (not task_type and found and chosen not in found):
         choices = ", ".join(name for name in TASK_TYPES if name in found or not found)

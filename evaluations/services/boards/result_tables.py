@@ -28,7 +28,7 @@ def unsettled_tasks(benchmark: Benchmark) -> QuerySet[Task]:
     """The tasks that matter to a score, and whose validation is under way or still to come."""
     validating = Validation.objects.filter(version=OuterRef("version"), state=Validation.State.RUNNING)
     answered = Submission.objects.filter(task=OuterRef("pk"), counted=True)
-    return benchmark.tasks.filter(
+    return benchmark.tasks.in_use().filter(
         Q(state=Task.State.PENDING) | Exists(validating),
         Q(state=Task.State.READY) | Q(was_ready=True) | Exists(answered),
     )

@@ -27,7 +27,7 @@ class TaskFinder:
         self.benchmark = benchmark
         self.by_key: dict[str, dict[str, Task]] = defaultdict(dict)
         self.spellings: dict[str, set[str]] = defaultdict(set)
-        for task in benchmark.tasks.exclude(version=None):
+        for task in benchmark.tasks.accepted().exclude(version=None):
             self.by_key[task.key][task.task_type] = task
             self.spellings[task.key.casefold()].add(task.key)
             if task.subset:

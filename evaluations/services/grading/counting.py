@@ -38,7 +38,8 @@ def refresh(submission: Submission) -> None:
     stored = Submission.objects.filter(pk=submission.pk)
     override, withdrawn, outdated = stored.values_list("override", "withdrawn", "outdated").get()
     runs = list(Run.objects.filter(submission=submission).order_by("-pk"))
-    if withdrawn or outdated:  # It counts for nothing, and keeps its last verdict as a record.
+    if withdrawn or outdated or (not task.is_in_use and not any(run.is_open for run in runs)):
+        # It counts for nothing, and keeps its last verdict as a record.
         run = judged = next((run for run in runs if run.verdict), runs[0] if runs else None)
     else:
         run = _deciding_run(runs, task)
@@ -76,7 +77,7 @@ def _deciding_run(runs: list[Run], task: Task) -> Run | None:
 def _recount(task: Task, tool_id: int) -> None:
     for each in task.chain_tasks().filter(position__gte=task.position) if task.chain else [task]:
         submissions = Submission.objects.filter(task=each, tool_id=tool_id)
-        eligible = submissions.standing().order_by("pk")
+        eligible = submissions.standing().order_by("pk") if each.is_in_use else submissions.none()
         if each.chain:
             eligible = eligible.exclude(pk__in=[one.pk for one in eligible if not _builds_on_counted(one)])
         rows = list(

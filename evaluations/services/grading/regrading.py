@@ -42,6 +42,8 @@ def regrade_stale(task: Task) -> None:
         for run_id, name in unstarted.filter(status=Run.Status.WAITING).values_list("pk", "queue"):
             queue.announce(run_id, name)
         unstarted.update(status=Run.Status.QUEUED, validation=task.validation_id)
+    if not task.is_in_use:
+        return
     current = Q(run__version=task.version_id, run__validation=task.validation_id)
     for submission in regradable(task).exclude(pk__in=task.submissions.filter(current)).order_by("pk"):
         grade_again(submission)

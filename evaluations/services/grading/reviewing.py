@@ -34,7 +34,8 @@ CORRECTIONS: dict[str, Callable[[Any, Any], str]] = {
 
 def review_queue(benchmark: Benchmark) -> QuerySet[Submission]:
     """The submissions that wait for a person, the oldest first."""
-    return Submission.objects.standing().filter(task__benchmark=benchmark, needs_review=True).order_by("pk")
+    waiting = Submission.objects.standing().filter(task__in=benchmark.tasks.in_use(), needs_review=True)
+    return waiting.order_by("pk")
 
 
 @transaction.atomic

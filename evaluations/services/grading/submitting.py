@@ -107,6 +107,8 @@ def store(
     locked = counting.lock_task(task.pk)
     if locked.version_id != version.pk:
         raise InputError(f"{task} was changed a moment ago. Hand the answer in again.")
+    if locked.state == Task.State.PROPOSED:
+        raise InputError(f"{task} has not been accepted yet, so it takes no answers.")
     patch = assets.save_bytes(checked.patch)
     sample = prediction.sample or 0
     identity = digest_of(

@@ -95,10 +95,7 @@ def start_over(task: Task) -> None:
     """Follows a new version: drop the work on older ones, and queue what this one needs. Needs the lock."""
     assert task.version
     reason = "The task got a new version."
-    validations = Validation.objects.filter(version__task=task)
-    validations.filter(state=Validation.State.RUNNING).update(
-        state=Validation.State.FAILED, reason=reason, finished_at=timezone.now()
-    )
+    give_up(task, reason)
     task.submissions.update(outdated=True)
     task.submissions.filter(version__question_digest=task.version.question_digest).update(outdated=False)
     kinds = kinds_where(lambda traits: traits.ends_with_version)
@@ -108,8 +105,22 @@ def start_over(task: Task) -> None:
         counting.refresh(submission)
     for tool_id in set(task.submissions.values_list("tool_id", flat=True)):
         counting.recount(task.pk, tool_id)
-    if validations.exists() or task.submissions.standing().exists():
+    if task.state != Task.State.RETIRED:
+        resume(task)
+
+
+def resume(task: Task) -> None:
+    """Validate a task that was validated or answered before, if its version has not been. Needs the lock."""
+    if Validation.objects.filter(version__task=task).exists() or task.submissions.standing().exists():
         request_validation(task, turn=1)
+
+
+def give_up(task: Task, reason: str) -> None:
+    """End the validations of a task that are under way, with no result. Needs the lock."""
+    Validation.objects.filter(version__task=task, state=Validation.State.RUNNING).update(
+        state=Validation.State.FAILED, reason=reason, finished_at=timezone.now()
+    )
+    run_endings.cancel_all(Run.objects.filter(version__task=task, kind=RunKind.REFERENCE), reason)
 
 
 def _recipe_fault(run: Run) -> Findings:
@@ -136,8 +147,9 @@ def _open_task(task: Task, validation: Validation) -> None:
         for run in Run.objects.filter(version=validation.version, status=Run.Status.WAITING):
             run_endings.end(run, Run.Status.FINISHED, verdict=Verdict.ERROR, reason=reason)
         return
-    task.validation, task.state = validation, validation.state
-    task.was_ready = task.state == Task.State.READY
+    task.validation, task.was_ready = validation, validation.state == Validation.State.READY
+    if task.is_in_use:
+        task.state = validation.state
     task.save(update_fields=["validation", "state", "was_ready"])
     regrading.regrade_stale(task)
     Benchmark.touch(task.benchmark_id)

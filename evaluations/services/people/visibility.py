@@ -34,6 +34,7 @@ Submissions = TypeVar("Submissions", bound=QuerySet[Submission])
 
 SEALED = "Results stay hidden until the chain's last checkpoint is handed in."
 QUARANTINED = "The task is quarantined, so nothing is graded."
+OPENLY_EXPLAINED = (HistoryEntry.Action.MANUAL_ON, HistoryEntry.Action.MANUAL_OFF)
 
 
 class GoldAccess(StrEnum):
@@ -50,6 +51,11 @@ class ShownResult:
 
 
 # Prompts and titles.
+
+
+def may_know_of(user: Reader, task: Task) -> bool:
+    """A task that nobody has accepted is for maintainers, since its prompt may still give the fix away."""
+    return task.state != Task.State.PROPOSED or has_role(user, task.benchmark, Role.MAINTAINER)
 
 
 def locked_behind(user: Reader, task: Task, tool: Tool | None = None) -> Task | None:
@@ -254,6 +260,15 @@ def may_see_gold(user: Reader, task: Task) -> bool:
     return gold_access(user, task) == GoldAccess.OPEN
 
 
+def history_for(user: Reader, task: Task) -> list[HistoryEntry]:
+    """What was done to the task itself. Why it was curated may quote its gold or its hidden tests."""
+    entries = list(task.history.filter(submission=None))
+    if not may_see_gold(user, task):
+        for entry in entries:
+            entry.reason = entry.reason if entry.action in OPENLY_EXPLAINED else ""
+    return entries
+
+
 def may_read_run(user: Reader, run: Run) -> bool:
     """Whether the run's logs and test results are open. Those of a run on a task count as gold."""
     if run.submission and is_sealed(user, run.submission):
@@ -303,7 +318,7 @@ def tools_waiting(task: Task) -> list[Tool]:
     ).order_by()
     taken = set(submissions.values_list("tool", "task__task_type").distinct())
     done = set(submissions.filter(task__key=task.key).values_list("tool", "task__task_type"))
-    siblings = Task.objects.filter(benchmark=task.benchmark_id, key=task.key)
+    siblings = Task.objects.in_use().filter(benchmark=task.benchmark_id, key=task.key)
     types = set(siblings.exclude(state=Task.State.QUARANTINED).values_list("task_type", flat=True))
     return list(Tool.objects.filter(pk__in={tool for tool, kind in taken - done if kind in types}))
 

@@ -31,7 +31,7 @@ def failed(runs: QuerySet[Run]) -> QuerySet[Run]:
     )
     return runs.filter(
         (ended_badly & (of_submission | (of_task & unvalidated))) | Q(pk__in=spent.values("run"))
-    )
+    ).exclude(version__task__state=Task.State.RETIRED)
 
 
 def answering_workers() -> QuerySet[Worker]:
@@ -114,7 +114,7 @@ def progress_of(benchmark: Benchmark) -> Progress:
     runs = benchmark.runs.filter(status__in=Run.OPEN).aggregate(
         open_runs=Count("pk"), waiting=Count("submission", distinct=True)
     )
-    tasks = benchmark.tasks.aggregate(
+    tasks = benchmark.tasks.in_use().aggregate(
         tasks=Count("pk"),
         ready=Count("pk", filter=Q(state=Task.State.READY)),
         quarantined=Count("pk", filter=Q(state=Task.State.QUARANTINED)),

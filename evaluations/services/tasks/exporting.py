@@ -44,8 +44,10 @@ def export(benchmark: Benchmark, format_name: str, folder: Path, task_type: str 
     if format_name == "swebench-tasks" and task_type not in ("", AGENT_NAME):
         raise InputError("SWE-bench has agent tasks only. Export the other types as liveswebench-tasks.")
     task_type = task_type or (AGENT_NAME if chosen.one_type else "")
-    tasks = benchmark.tasks.filter(task_type__in=[task_type] if task_type else TASK_TYPES).exclude(
-        version=None
+    tasks = (
+        benchmark.tasks.in_use()
+        .filter(task_type__in=[task_type] if task_type else TASK_TYPES)
+        .exclude(version=None)
     )
     written: dict[Path, None] = {}
     for name, piece in chosen.write(tasks.select_related("version__store", "validation")):

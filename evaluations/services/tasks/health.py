@@ -42,7 +42,7 @@ class Health:
 
 
 def _runnable(benchmark: Benchmark) -> QuerySet[Task]:
-    return benchmark.tasks.exclude(version=None)
+    return benchmark.tasks.in_use().exclude(version=None)
 
 
 def health_of(benchmark: Benchmark, task_type: str = "") -> list[Health]:

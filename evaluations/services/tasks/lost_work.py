@@ -34,7 +34,9 @@ def _tasks_left_behind() -> set[int]:
     unvalidated = Task.objects.filter(state=Task.State.PENDING, was_ready=True).exclude(
         Exists(Validation.objects.filter(version=OuterRef("version")))
     )
-    graded = Submission.objects.standing().filter(run__kind=RunKind.GRADE)
+    graded = (
+        Submission.objects.standing().filter(run__kind=RunKind.GRADE).exclude(task__state__in=Task.SET_ASIDE)
+    )
     other_validation = Q(run__validation=None) | ~Q(run__validation=F("task__validation"))
     stale = graded.filter(
         ~Q(run__version=F("task__version")) | (Q(task__validation__isnull=False) & other_validation)
@@ -56,6 +58,6 @@ def _catch_up(task_id: int) -> None:
     if task.version is None:
         return
     regrading.regrade_stale(task)
-    never_tried = task.was_ready and not task.version.validations.exists()
+    never_tried = task.is_in_use and task.was_ready and not task.version.validations.exists()
     if never_tried or task.version.runs.filter(status=Run.Status.WAITING).exists():
         validating.request_validation(task, turn=1)

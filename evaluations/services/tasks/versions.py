@@ -50,7 +50,7 @@ def set_content(task: Task, content: Content, store: Store | None = None) -> Non
         question_digest=digest_of(content.start_tree, fields["prompt"]),
         **fields,
     )
-    task.validation, task.state = None, Task.State.PENDING
+    task.validation, task.state = None, Task.State.PENDING if task.is_in_use else task.state
     task.save(update_fields=["version", "validation", "state"])
     if not is_first:
         validating.start_over(task)

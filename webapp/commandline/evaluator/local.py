@@ -27,7 +27,7 @@ class DataFolder:
         self.benchmark = self._benchmark.slug
 
     def tasks(self) -> list[TaskRef]:
-        tasks = self._benchmark.tasks.exclude(version=None)
+        tasks = self._benchmark.tasks.accepted().exclude(version=None)
         return [TaskRef(*row) for row in tasks.values_list("pk", "key", "task_type", "repo", "task_num")]
 
     def take(self, task: TaskRef, tool: str) -> None:

@@ -24,7 +24,8 @@ class Command(GoldrunCommand):
     ) -> None:
         found = find_benchmark(benchmark)
         wanted = {name: value for name, value in {"key": task, "task_type": task_type}.items() if value}
-        if not (tasks := list(found.tasks.exclude(version=None).filter(**wanted))):
+        considered = found.tasks.all() if task else found.tasks.in_use()
+        if not (tasks := list(considered.exclude(version=None).filter(**wanted))):
             raise InputError(
                 f"The benchmark {found.slug} has no {'such ' if wanted else ''}task to validate."
             )
@@ -32,7 +33,7 @@ class Command(GoldrunCommand):
         if again or any(each.state != Task.State.READY for each in tasks) or grading.exists():
             check_sandbox(found)
         validations = [
-            request_validation(each, again=again or each.state == Task.State.QUARANTINED, turn=turn).pk
+            request_validation(each, again=again or each.state_in_use == Task.State.QUARANTINED, turn=turn).pk
             for turn, each in enumerate(tasks)
         ]
         references = [list(found.runs.filter(validation=pk, kind=RunKind.REFERENCE)) for pk in validations]
