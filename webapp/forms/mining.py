@@ -3,17 +3,23 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 
 from evaluations.errors import InputError
-from evaluations.models.mining import Candidate
+from evaluations.models import Benchmark
+from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.services.tasks import mining, recipes
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from webapp.forms.datasets import TYPE_CHOICES, ConfigForm, LongText
 
 SCHEDULES = {0: "Only when asked", 1: "Every hour", 24: "Every day", 168: "Every week"}
+SETTINGS = ("since", "paths", "limit", "accept", "every_hours")
 
 
 class MiningForm(ConfigForm):
+    """Shows how `repository` is mined, if one is given. `shown` says whose settings the page held."""
+
+    shown = forms.CharField(required=False, widget=forms.HiddenInput)
     repo = forms.CharField(
         label="Repository",
         max_length=500,
@@ -35,6 +41,33 @@ class MiningForm(ConfigForm):
         6, mono=True, label="benchmark.toml", required=False, help_text="What you leave out is detected."
     )
 
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        user: User,
+        *arguments: Any,
+        repository: MinedRepository | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(benchmark, user, *arguments, **options)
+        if repository:
+            self.initial |= {name: getattr(repository, name) for name in SETTINGS}
+            self.initial.update(
+                repo=repository.name, shown=repository.name, paths=", ".join(repository.paths)
+            )
+            schedule: Any = self.fields["every_hours"]
+            schedule.choices = SCHEDULES | {  # The command line takes any number of hours.
+                hours: f"Every {hours} hours" for hours in {repository.every_hours} - SCHEDULES.keys()
+            }
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords of `set_up`. A field left empty clears only a setting that the page showed."""
+        said = {name: self.cleaned_data[name] for name in SETTINGS}
+        stored = self.benchmark.mined_repositories.filter(name=self.name).first()
+        if stored and stored.name != self.cleaned_data["shown"]:
+            said = {name: value or getattr(stored, name) for name, value in said.items()}
+        return said | {"limit": said["limit"] or (None if said["since"] else mining.DEFAULT_LIMIT)}
+
     def clean_paths(self) -> list[str]:
         return [path.strip() for path in self.cleaned_data["paths"].split(",") if path.strip()]
 
@@ -44,7 +77,11 @@ class MiningForm(ConfigForm):
         try:
             text = self.cleaned_data["config"] or self.benchmark.config
             config = recipes.check_from_browser(self.benchmark, text, self.user)
-            self.name, self.url = mining.locate(self.cleaned_data["repo"], config, host_paths=False)
+            stored = self.benchmark.mined_repositories.filter(name=self.cleaned_data["repo"]).first()
+            if stored and not config.repo(stored.name).url:
+                self.name, self.url = stored.name, stored.url
+            else:
+                self.name, self.url = mining.locate(self.cleaned_data["repo"], config, host_paths=False)
         except InputError as error:
             self.add_error("repo", str(error))
 

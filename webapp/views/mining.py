@@ -16,6 +16,7 @@ from evaluations.services.tasks import candidates, importing, mining
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.forms.mining import CandidateForm, MiningForm
+from webapp.parameters import whole_number
 
 ROWS_A_PAGE = 50
 PATCHES = ("gold_patch", "test_patch", "edit_patch", "autocomplete_patch")
@@ -30,7 +31,12 @@ def _own(benchmark: Benchmark) -> QuerySet[Candidate]:
 @allow(Role.MAINTAINER)
 @never_cache
 def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
-    form = MiningForm(benchmark, request.user, request.POST if request.method == "POST" else None)
+    """The form shows the repository that the address names, or else the only one."""
+    repositories = list(benchmark.mined_repositories.all())
+    wanted = whole_number(request, "repository", repositories[0].pk if len(repositories) == 1 else 0)
+    shown = next((each for each in repositories if each.pk == wanted), None)
+    posted = request.POST if request.method == "POST" else None
+    form = MiningForm(benchmark, request.user, posted, repository=shown)
     if form.is_valid():
         said = form.cleaned_data
         try:
@@ -39,9 +45,9 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         except InputError as error:
             form.refuse(error)
         else:
-            settings = {name: said[name] for name in ("since", "paths", "limit", "accept", "every_hours")}
+            settings = form.settings()
             repository = mining.set_up(benchmark, form.name, form.url, user=request.user, **settings)
-            mining.request_mining(repository, request.user, accept=said["accept"])
+            mining.request_mining(repository, request.user, accept=settings["accept"])
             return redirect("mine", benchmark.slug)
 
     state = request.GET.get("state") if request.GET.get("state") in Candidate.State.values else "proposed"
@@ -53,7 +59,8 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
     runs = benchmark.runs.filter(kind=RunKind.MINE).order_by("-pk")
     context = {
         "form": form,
-        "repositories": benchmark.mined_repositories.all(),
+        "repositories": repositories,
+        "shown": shown,
         "run": runs.filter(status__in=Run.OPEN).last() or runs.first(),
         "state": state,
         "tabs": [(each, counts.get(each.value, 0)) for each in Candidate.State],
