@@ -129,6 +129,10 @@ class TaskType(ABC):
         """The whole solution tree for an answer that came as text."""
         raise NotApplied(f"{self.label} tasks take a patch or a folder, not a pasted solution.")
 
+    def repair(self, mirror: Mirror, content: Content, solution_tree: str) -> tuple[str, list[str]]:
+        """The solution tree without what came along with the answer, and a sentence for each repair."""
+        return solution_tree, []
+
     def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
         """Tells the paths at which a submission's changes are dropped."""
         return lambda path: False

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import IO
 
 from evaluations.errors import InputError, LimitError
@@ -15,22 +15,26 @@ from evaluations.workspaces.arrivals import MAX_FILES, Arrival, check_changes, l
 from evaluations.workspaces.handout import Handout, start_tree_named_in
 from evaluations.workspaces.litter import find_litter
 
-OTHER_TASK = "This folder holds another task. Get this task's workspace first, as its page says."
+OTHER_TASK = "This folder holds another task. Clone this task's workspace, and copy any work for it there."
 _MAX_FOLDER_BYTES = 32 * MB
 
 
-def read_pushed_tree(pack: IO[bytes], commit: str, handout: Handout) -> Arrival:
+def read_pushed_tree(
+    pack: IO[bytes], commit: str, handout: Handout, earlier: Collection[str] = ()
+) -> Arrival:
+    """`earlier` are other start trees whose folders may be carried on in, as along a chain."""
     with tempfile.TemporaryDirectory(prefix="goldrun-push-") as folder:
         pushed = Mirror(folder)
         try:
             pushed.add_pack(pack)
         except GitError as error:
             raise InputError(f"The push arrived damaged. Push again. git said: {error.detail}") from None
-        return _Push(pushed, handout).arrival(commit)
+        return _Push(pushed, handout, earlier).arrival(commit)
 
 
 class _Push:
-    def __init__(self, pushed: Mirror, handout: Handout) -> None:
+    def __init__(self, pushed: Mirror, handout: Handout, earlier: Collection[str]) -> None:
+        self.starts = {"", handout.start_tree, *earlier}
         self.pushed, self.handout, self.mirror = pushed, handout, handout.mirror
         listing = run_git(pushed.path, "cat-file", "--batch-check", "--batch-all-objects").decode()
         self.objects = {oid: (kind, int(size)) for oid, kind, size in map(str.split, listing.splitlines())}
@@ -80,7 +84,7 @@ class _Push:
             if not (head := re.match(rb"tree ([0-9a-f]{40})\n(?:parent ([0-9a-f]{40})\n)?", text)):
                 raise InputError(f"The pushed commit {ancestor} is damaged.")
             tree = tree or head[1].decode()
-            if start_tree_named_in(text) not in ("", self.handout.start_tree):
+            if start_tree_named_in(text) not in self.starts:
                 raise InputError(OTHER_TASK)
             if not head[2]:
                 break

@@ -28,6 +28,7 @@ from evaluations.workspaces.handout import zip_name
 from evaluations.workspaces.litter import find_litter
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, OSError)
+SOURCE_FOLDERS = {"src", "source", "lib", "bin", "cmd", "pkg", "include", "scripts", "test", "tests"}
 _UTF8_FLAG = 0x800
 
 Members = dict[str, zipfile.ZipInfo]
@@ -37,18 +38,26 @@ def is_zip(start: bytes) -> bool:
     return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def read_zip(stream: IO[bytes], mirror: Mirror, start_tree: str, unchanged: Collection[str] = ()) -> Arrival:
-    """The tree that a zipped folder stands for. Changes at the `unchanged` paths are not taken."""
+def read_zip(
+    stream: IO[bytes], mirror: Mirror, start_tree: str, unchanged: Collection[str] = (), prompt: str = ""
+) -> Arrival:
+    """The tree that a zipped folder stands for. Changes at the `unchanged` paths are not taken.
+
+    Where the start tree is empty, the task's `prompt` helps to tell the zipped folder from one inside it.
+    """
     try:
         with zipfile.ZipFile(stream) as archive:
-            return _read(archive, mirror, start_tree, unchanged)
+            return _read(archive, mirror, start_tree, unchanged, prompt)
     except DAMAGE as error:
         raise InputError(f"The zip is damaged or cut short ({error}). Make it again.") from None
 
 
-def _read(archive: zipfile.ZipFile, mirror: Mirror, start_tree: str, unchanged: Collection[str]) -> Arrival:
+def _read(
+    archive: zipfile.ZipFile, mirror: Mirror, start_tree: str, unchanged: Collection[str], prompt: str
+) -> Arrival:
     start = mirror.entries(start_tree)
-    members = _below_root(_members(archive), start)
+    members = _members(archive)
+    members = _below_root(members, start) if start else _unwrapped(archive, members, prompt)
     litter = find_litter(members.keys() - start.keys(), start)
     members = {path: info for path, info in members.items() if path not in litter}
     for path in members:
@@ -136,12 +145,22 @@ def _below_root(members: Members, start: dict[str, Entry]) -> Members:
     roots = ["".join(f"{name}/" for name in shared[:depth] if name) for depth in range(len(shared) + 1)]
     overlap = Counter({root: sum(plain(name[len(root) :]) in known for name in members) for root in roots})
     root, found = overlap.most_common(1)[0]
-    if start and not found:
+    if not found:
         raise InputError("The zip holds none of this task's files. Zip the workspace's own folder.")
-    if not start:
-        root = roots[1]
     names = {name[len(root) :]: info for name, info in members.items()}
     return {name if name in start else known.get(plain(name), name): info for name, info in names.items()}
+
+
+def _unwrapped(archive: zipfile.ZipFile, members: Members, prompt: str) -> Members:
+    """With no file to go by, a lone folder is the zipped one, unless it is named as part of the work."""
+    tops = {"".join(name.partition("/")[:2]) for name in members}
+    if len(tops) != 1 or not (top := tops.pop()).endswith("/"):
+        return members
+    is_clone = any(name.replace("\\", "/").startswith(f"{top}.git/") for name in archive.namelist())
+    is_part = top[:-1].lower() in SOURCE_FOLDERS or re.search(rf"(?<![\w/.-])(\./)?{re.escape(top)}", prompt)
+    if is_part and not is_clone:
+        return members
+    return {name.removeprefix(top): info for name, info in members.items()}
 
 
 def _ignored(archive: zipfile.ZipFile, members: Members, new: set[str], mirror: Mirror) -> dict[str, str]:

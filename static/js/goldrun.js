@@ -44,9 +44,33 @@
     }
   });
 
+  // While capturing, so that htmx does not send what was called off.
   document.addEventListener("submit", (event) => {
     const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-    if (question && !confirm(question)) event.preventDefault();
+    if (!question || confirm(question)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
+
+  // What is typed in a form with data-keep outlasts a reload and the page's other buttons, in this tab.
+  const keptName = (field) => `typed:${field.form.getAttribute("action")}:${field.name}`;
+  const keptFields = (form) => form.querySelectorAll("textarea, select, input:is([type=text], [type=number], :not([type]))");
+  for (const form of document.querySelectorAll("form[data-keep]")) {
+    for (const field of keptFields(form)) field.value = sessionStorage.getItem(keptName(field)) ?? field.value;
+  }
+  document.addEventListener("input", ({ target }) => {
+    if (target.matches("form[data-keep] :not([type=file])")) sessionStorage.setItem(keptName(target), target.value);
+  });
+  document.addEventListener("submit", ({ target, defaultPrevented }) => {
+    if (defaultPrevented || !target.matches("[data-keep]")) return;
+    for (const field of keptFields(target)) sessionStorage.removeItem(keptName(field));
+  });
+
+  // The reason for a refusal is brought into view, wherever its form is.
+  const showRefusal = (place) => place.querySelector("[role=alert]:not([hidden])")?.scrollIntoView({ block: "center" });
+  if (document.querySelector("form [role=alert]")) showRefusal(document);
+  document.addEventListener("htmx:afterSwap", ({ detail }) => {
+    if (detail.requestConfig?.elt.matches("form[hx-post]")) showRefusal(detail.target);
   });
 
   // Empty filters stay out of the address.
@@ -70,7 +94,10 @@
 
   document.addEventListener("htmx:sendError", () => warn("The server does not answer, so this page may be out of date."));
   document.addEventListener("htmx:responseError", (event) => {
-    warn(`The server answered with error ${event.detail.xhr.status}. Reload the page to try again.`);
+    const { xhr, elt } = event.detail;
+    const said = xhr.getResponseHeader("Content-Type") === "application/json" && JSON.parse(xhr.responseText).detail;
+    warn(said || `The server answered with error ${xhr.status}. Reload the page to try again.`);
+    if (elt.matches("form")) document.getElementById("connection").scrollIntoView({ block: "center" });
   });
   document.addEventListener("htmx:beforeSwap", (event) => {
     if (!event.detail.isError) warn("");

@@ -11,10 +11,17 @@
 
   document.addEventListener("htmx:afterSwap", (event) => {
     const draft = event.target.querySelector?.(".draft");
-    if (!draft || document.activeElement.matches("input, textarea")) return;
+    if (!draft) return;
+    document.getElementById("confirm-errors").replaceChildren();
+    if (document.activeElement.matches("input, textarea")) return;
     draft.focus({ preventScroll: true });
     draft.scrollIntoView();
   });
+
+  // A file wins over pasted text, so only the last that was given may stay.
+  const { file, text } = document.getElementById("work").elements;
+  text.addEventListener("input", () => (file.value = ""));
+  document.addEventListener("drafted", () => (file.value = ""));
 
   // Enter in a number field would hand in a draft that nobody has looked at.
   document.getElementById("confirm").addEventListener("keydown", (event) => {

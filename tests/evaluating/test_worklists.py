@@ -126,3 +126,14 @@ def test_the_api_takes_lists_and_gives_back_a_workspace(benchmark, people, clien
     assert client.delete(f"{url}/{made['id']}", headers=second).status_code == 404
     assert client.delete(f"{url}/{made['id']}", headers=first).status_code == 204
     assert client.get(made["clone_url"] + "/info/refs?service=git-upload-pack").status_code == 404
+
+
+@pytest.mark.parametrize(("skips", "following"), [(True, None), (False, "shop-2")])
+def test_only_going_ahead_opens_edit_tasks_whose_agent_task_is_to_do(benchmark, people, skips, following):
+    user, tool = people[0], tool_named("Tool A")
+    if skips:
+        workspaces.close(worklists.take_next(benchmark, "agent", tool, user), Workspace.State.SKIPPED)
+    edit = worklists.take_next(benchmark, "edit", tool, user, early=not skips)
+    hand_in(edit.task, RIGHT, graded=False, user=user)
+    after = worklists.take_after(edit)
+    assert (edit.task.key, after and after.task.key) == ("shop-1", following)

@@ -20,6 +20,7 @@ from evaluations.services.people.tools import tool_named
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks.importing import import_records
 from evaluations.trees.mirror import FOLDER
+from evaluations.workspaces import lines
 from tests.support.evaluators import answer, evaluator, lines_on, objects_in, type_in
 from tests.support.shop import FIX, RIGHT, TEST_PATCH, diff, git
 
@@ -270,3 +271,23 @@ def test_a_chain_is_handed_out_in_order_each_checkpoint_starting_from_the_last(d
     handout = workspaces.handout_of(second)
     assert (first.task, second.task) == (tasks[0], tasks[1])
     assert handout.mirror.read_file(handout.tree, "main.py") == b"print(1)\n"
+
+
+def test_a_patch_holds_what_was_committed_and_no_environment(shop_tasks, shop, tmp_path):
+    git(tmp_path, "clone", "-q", str(shop.folder), "own")
+    folder = tmp_path / "own"
+    answer(folder)
+    for path in (
+        ".venv/bin/tool",
+        "my env/pyvenv.cfg",
+        "my env/bin/tool",
+        "shop/__pycache__/a.pyc",
+        "new.py",
+    ):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text("x\n")
+    git(folder, "add", "-Af")
+    git(folder, "commit", "-qm", "Work")
+    type_in(folder / "shop", lines.patch_line_for_any(workspaces.starts_of(shop_tasks["agent"]), "a.patch"))
+    written = parse_patch((tmp_path / "a.patch").read_bytes())
+    assert [file.path for file in written.files] == ["new.py", "shop/prices.py"]

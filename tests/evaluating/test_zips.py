@@ -87,3 +87,20 @@ def test_bad_zips_are_named(mirror, monkeypatch):
     for name in ("run.sh", "new"):
         with pytest.raises(LimitError, match=f"GOLDRUN_MAX_PATCH_MB.*{name}"):
             read_zip(zipped({"src/gone.py": "x\n", name: bytes(11 * 2**20)}), mirror, start)
+
+
+@pytest.mark.parametrize(
+    ("names", "paths"),
+    [
+        (["src/main.py"], ["src/main.py"]),
+        (["tally/main.py"], ["tally/main.py"]),
+        (["my work/src/main.py"], ["src/main.py"]),
+        (["app/main.py"], ["main.py"]),
+        (["src/main.py", "src/.git/HEAD"], ["main.py"]),
+        (["main.py"], ["main.py"]),
+        ([], []),
+    ],
+)
+def test_with_an_empty_start_only_a_wrapping_folder_is_taken_off(mirror, names, paths):
+    archive, prompt = zipped(dict.fromkeys(names, "x\n")), "Write `tally/main.py` in /app/."
+    assert list(mirror.entries(read_zip(archive, mirror, tree_of(mirror, {}), prompt=prompt).tree)) == paths

@@ -42,6 +42,10 @@ class WorkForm(forms.Form):
         widget=forms.Textarea({"rows": 4, "class": "mono"}),
     )
 
+    def offer_solution(self) -> None:
+        self.fields["file"].label = "The solution, a patch, or a zip of the folder"
+        self.fields["text"].label = "Or paste the solution or a patch"
+
     def clean(self) -> None:
         if not self.errors and not self.cleaned_data["file"] and not self.cleaned_data["text"].strip():
             raise forms.ValidationError("Choose a file or paste a patch.")

@@ -5,16 +5,14 @@ from typing import IO, Any
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
-from evaluations.errors import InputError, NotADiff, NotApplied
+from evaluations.errors import InputError
 from evaluations.limits import check_size
 from evaluations.models import Task, Tool
 from evaluations.models.fields import storable
-from evaluations.patches.parsing import parse_patch
 from evaluations.records import Prediction
-from evaluations.services.grading.solutions import current_version, start_tree_for
+from evaluations.services.grading.solutions import current_version, read_answer, start_tree_for
 from evaluations.services.people.tools import check_tool_name
 from evaluations.services.storage.mirrors import open_mirror
-from evaluations.text import decode_text
 from evaluations.workspaces.zips import is_zip, read_zip
 from webapp.forms.evaluating import DetailsForm
 
@@ -59,18 +57,17 @@ class AnswerForm(forms.Form):
             file.seek(0)
             check_size(name, file.size or 0, "patch_mb")
             content = file.read()
-        if self.task.type.takes_pasted_solution and content.strip() and not _is_diff(content):
-            return Prediction(name, self.task.key, text={"solution": decode_text(content, name)})
-        return Prediction(name, self.task.key, patch=content, alone=True)
+        return read_answer(self.task, name, content)
 
     def known_tool(self) -> Tool | None:
         """In a chain, the tool decides the start tree."""
         return Tool.objects.filter(name=storable(self.data.get("tool", "").strip())).first()
 
     def _difference(self, archive: IO[bytes]) -> bytes:
-        mirror = open_mirror(current_version(self.task))
+        version = current_version(self.task)
+        mirror = open_mirror(version)
         start = start_tree_for(self.task, self.known_tool())
-        return mirror.diff(start, read_zip(archive, mirror, start).tree)
+        return mirror.diff(start, read_zip(archive, mirror, start, prompt=version.prompt).tree)
 
 
 class UploadForm(AnswerForm, DetailsForm):
@@ -85,11 +82,3 @@ class UploadForm(AnswerForm, DetailsForm):
             return check_tool_name(self.cleaned_data["tool"])
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
-
-
-def _is_diff(content: bytes) -> bool:
-    try:
-        parse_patch(content)
-    except NotApplied as error:
-        return not isinstance(error, NotADiff)
-    return True

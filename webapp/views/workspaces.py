@@ -4,6 +4,7 @@ import io
 import tempfile
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import FileResponse, HttpResponse
@@ -11,12 +12,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect
 
 from evaluations.errors import InputError
 from evaluations.models import Role, Task
 from evaluations.models.workspaces import Workspace
 from evaluations.services.evaluating import drafts, worklists, workspaces
 from evaluations.services.people.roles import visible_tools
+from evaluations.wording import some
 from evaluations.workspaces import lines
 from evaluations.workspaces.handout import folder_name
 from evaluations.workspaces.ides import EDITORS, ide_for
@@ -75,7 +78,7 @@ def show(request: Request, task: Task, number: int) -> HttpResponse:
     return _page(request, _own(request, task, number))
 
 
-def _page(request: Request, workspace: Workspace, status: int = 200, **forms: Any) -> HttpResponse:
+def _page(request: Request, workspace: Workspace, status: int = 200, **bound: Any) -> HttpResponse:
     task, tool = workspace.task, workspace.tool
     context: dict[str, Any] = {
         "workspace": workspace,
@@ -89,30 +92,65 @@ def _page(request: Request, workspace: Workspace, status: int = 200, **forms: An
     url, commit = clone_url(request, workspace), workspaces.handout_of(workspace).commit
     queue = worklists.worklist(task.benchmark, task.task_type, tool, request.user)
     earlier = Workspace.objects.filter(user=request.user, task__repo=task.repo, pk__lt=workspace.pk)
+    checkpoints = [each.commit for each in workspaces.earlier_handouts(workspace)]
     context |= {
         "queue": queue,
         "ide": ide_for(tool.name),
         "editors": [(editor.label, editor.clone_link(url)) for editor in EDITORS],
         "clone_line": lines.clone_line(url),
         "move_on_line": lines.move_on_line(url),
-        "push_line": lines.push_line(url, commit),
-        "patch_line": lines.patch_line(commit, f"goldrun-{workspace.pk}.patch"),
+        "push_line": lines.push_line(url, commit, checkpoints),
+        "patch_line": lines.patch_line(commit, f"goldrun-{workspace.pk}.patch", url, checkpoints),
         "install": "\n".join(workspaces.install_commands(workspace.version)),
         "has_folder": earlier.exists(),
+        "carries_on": earlier.filter(
+            task__benchmark=task.benchmark_id,
+            task__chain=task.chain,
+            tool=tool,
+            task__position__lt=task.position,
+        ).exists()
+        and bool(checkpoints),
         "answered": task.submissions.answers().filter(tool=tool).exists(),
         "agent_task": worklists.agent_task_left(workspace),
         "has_seen_answer": worklists.has_seen_most_of_gold(workspace),
         "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],
-        "work_form": WorkForm(),
+        "work_form": _work_form(task),
         "details_form": DetailsForm(),
     }
-    context |= recent_context(request, tool) | _draft_context(workspace) | forms
+    context |= recent_context(request, tool) | _draft_context(workspace) | bound
     return render(request, "evaluating/workspace.html", context, status=status)
 
 
 def _draft_context(workspace: Workspace) -> dict[str, Any]:
     draft = drafts.draft_of(workspace)
-    return {"workspace": workspace, "draft": draft, "checked": draft and drafts.check_draft(workspace, draft)}
+    checked = drafts.check_draft(workspace, draft) if draft else None
+    last, repeated = (checked and drafts.leftovers(workspace, checked)) or (None, [])
+    return {
+        "workspace": workspace,
+        "draft": draft,
+        "checked": checked,
+        "last": last,
+        "repeated": some(repeated) if repeated else "",
+    }
+
+
+def _work_form(task: Task, *posted: Any) -> WorkForm:
+    form = WorkForm(*posted)
+    if task.type.takes_pasted_solution:
+        form.offer_solution()
+    return form
+
+
+def _refused(
+    request: Request, workspace: Workspace, status: int, name: str, form: forms.Form
+) -> HttpResponse:
+    """With scripts the page stays as it is, so that typed text and chosen files are kept."""
+    if request.headers.get("HX-Request"):
+        return render(request, "parts/errors.html", {"form": form})
+    if _obstacle(workspace):
+        for error in form.non_field_errors():
+            messages.error(request, str(error))
+    return _page(request, workspace, status, **{name: form})
 
 
 @allow(Role.EVALUATOR)
@@ -133,16 +171,18 @@ def poll_draft(request: Request, task: Task, number: int) -> HttpResponse:
 @require_POST
 @never_cache
 def upload(request: Request, task: Task, number: int) -> HttpResponse:
-    workspace, form = _own(request, task, number), WorkForm(request.POST, request.FILES)
+    workspace, form = _own(request, task, number), _work_form(task, request.POST, request.FILES)
     if form.is_valid():
         # A browser sends every line end of a text area as CRLF, whatever was pasted.
         pasted = io.BytesIO(form.cleaned_data["text"].replace("\r\n", "\n").encode(errors="replace"))
         try:
             drafts.receive_file(workspace, form.cleaned_data["file"] or pasted)
-            return redirect(workspace)
         except InputError as error:
             form.add_error(None, str(error))
-    return _page(request, workspace, 400, work_form=form)
+        else:
+            stays = request.headers.get("HX-Request")
+            return HttpResponse(headers={"HX-Trigger": "drafted"}) if stays else redirect(workspace)
+    return _refused(request, workspace, 400, "work_form", form)
 
 
 @allow(Role.EVALUATOR)
@@ -151,17 +191,18 @@ def upload(request: Request, task: Task, number: int) -> HttpResponse:
 def confirm(request: Request, task: Task, number: int) -> HttpResponse:
     workspace, form = _own(request, task, number), DetailsForm(request.POST, request.FILES)
     if not form.is_valid():
-        return _page(request, workspace, 400, details_form=form)
+        return _refused(request, workspace, 400, "details_form", form)
     seen = request.POST.get("draft", "")[:15]
     try:
         with transaction.atomic():
             submission = drafts.confirm(workspace, int(seen) if seen.isdecimal() else 0, **form.details())
     except InputError as error:
-        messages.error(request, str(error))
-        return _page(request, workspace, 409, details_form=form)
+        form.add_error(None, str(error))
+        return _refused(request, workspace, 409, "details_form", form)
     link = format_html('<a href="{}">{}</a>', submission.get_absolute_url(), task.key)
     messages.success(request, format_html("Handed in {}.", link))
-    return _move_on(request, workspace)
+    onward = _move_on(request, workspace)
+    return HttpResponseClientRedirect(onward["Location"]) if request.headers.get("HX-Request") else onward
 
 
 @allow(Role.EVALUATOR)
@@ -187,7 +228,7 @@ def _move_on(request: Request, last: Workspace) -> HttpResponse:
 def revoke(request: Request, task: Task, number: int) -> HttpResponse:
     workspace = _own(request, task, number)
     workspaces.revoke_url(workspace)
-    messages.success(request, "The old clone URL no longer works. The lines below have a new one.")
+    messages.success(request, "The old clone URL no longer works. The lines on this page have a new one.")
     return redirect(workspace)
 
 

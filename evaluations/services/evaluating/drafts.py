@@ -13,7 +13,9 @@ from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import counting, solutions, submitting
 from evaluations.services.grading.solutions import Checked
 from evaluations.services.queueing import queue
+from evaluations.services.storage import mirrors
 from evaluations.workspaces.arrivals import without_litter
+from evaluations.workspaces.leftovers import Change, repeated_paths
 from evaluations.workspaces.pushes import read_pushed_tree
 from evaluations.workspaces.zips import is_zip, read_zip
 
@@ -31,21 +33,27 @@ def draft_number(workspace: Workspace) -> int:
 
 def receive_push(workspace: Workspace, pack: IO[bytes], commit: str) -> Draft:
     handout = workspaces.handout_of(workspace)
-    arrival = read_pushed_tree(pack, commit, handout)
+    earlier = [each.start_tree for each in workspaces.earlier_handouts(workspace)]
+    arrival = read_pushed_tree(pack, commit, handout, earlier)
     patch = handout.mirror.diff(handout.start_tree, arrival.tree)
     return _keep(workspace, Draft.Way.PUSH, patch, arrival.left_out)
 
 
 def receive_file(workspace: Workspace, stream: IO[bytes]) -> Draft:
-    """Take a patch or a zip of the folder, whatever the file is called."""
+    """Take a patch, a zip of the folder or the solution itself, whatever the file is called."""
     handout = workspaces.handout_of(workspace)
     zipped = is_zip(stream.read(4))
     stream.seek(0)
     if zipped:
-        arrival = read_zip(stream, handout.mirror, handout.start_tree, handout.added_paths)
+        arrival = read_zip(
+            stream, handout.mirror, handout.start_tree, handout.added_paths, workspace.version.prompt
+        )
         patch = handout.mirror.diff(handout.start_tree, arrival.tree)
         return _keep(workspace, Draft.Way.ZIP, patch, arrival.left_out)
     patch = stream.read(limits().patch_mb * MB + 1)
+    check_size("The patch", len(patch), "patch_mb")
+    if solutions.read_answer(workspace.task, "The solution", patch).text:
+        return _keep(workspace, Draft.Way.PATCH, patch, [])
     return _keep(workspace, Draft.Way.PATCH, *without_litter(handout, patch))
 
 
@@ -53,6 +61,19 @@ def check_draft(workspace: Workspace, draft: Draft) -> Checked:
     """What the draft would be graded as. Its trees are then in this host's mirror."""
     parent = solutions.parent_for(workspace.task, workspace.tool)
     return submitting.try_answer(workspace.task, _prediction(workspace, draft), parent)
+
+
+def leftovers(workspace: Workspace, checked: Checked) -> tuple[Submission, list[str]] | None:
+    """The evaluator's last submission and the files in which the draft repeats it, if there are any."""
+    task = workspace.task
+    own = Submission.objects.filter(user=workspace.user, task__benchmark=task.benchmark_id)
+    last = own.order_by("pk").last()
+    if last is None or checked.judgement or (last.task_id, last.tool_id) == (task.pk, workspace.tool_id):
+        return None
+    earlier = Change(*solutions.trees_of(last))
+    drafted = Change(mirrors.open_mirror(workspace.version), checked.start_tree, checked.solution_tree)
+    paths = repeated_paths(earlier, drafted) if earlier.solution_tree else []
+    return (last, paths) if paths else None
 
 
 @transaction.atomic
@@ -74,7 +95,7 @@ def confirm(workspace: Workspace, draft_id: int, **details: Any) -> Submission:
 
 
 def _prediction(workspace: Workspace, draft: Draft) -> Prediction:
-    return Prediction("The draft", workspace.task.key, patch=bytes(draft.patch))
+    return solutions.read_answer(workspace.task, "The draft", bytes(draft.patch))
 
 
 def _keep(workspace: Workspace, way: Draft.Way, patch: bytes, left_out: list[str]) -> Draft:

@@ -1,6 +1,7 @@
 """A pilot: a small sample of tasks that all tools share, so that their scores can be compared early."""
 
 from django.db import transaction
+from django.utils import timezone
 
 from evaluations.digests import digest_of
 from evaluations.errors import InputError
@@ -29,9 +30,8 @@ def draw_pilot(benchmark: Benchmark, task_type: str, size: int, seed: int) -> Pi
         raise InputError(f"A pilot of {size} cannot be drawn from {count(len(units), 'ready task')}.")
     drawn = sorted(units, key=lambda key: digest_of(seed, key))[:size]
     task_ids = sorted(pk for key in drawn for pk in units[key])
-    pilot, _ = Pilot.objects.update_or_create(
-        benchmark=benchmark, task_type=task_type, defaults={"seed": seed, "task_ids": task_ids}
-    )
+    drawing = {"seed": seed, "task_ids": task_ids, "created_at": timezone.now()}
+    pilot, _ = Pilot.objects.update_or_create(benchmark=benchmark, task_type=task_type, defaults=drawing)
     Benchmark.touch(benchmark.pk)
     return pilot
 

@@ -13,7 +13,7 @@ from evaluations.task_types import TASK_TYPES, types_that_give_away
 
 @dataclass
 class Worklist:
-    """Every ready task in scope is in exactly one of these lists."""
+    """Every ready task in scope is in exactly one of these lists. So is every open workspace."""
 
     done: list[Task] = field(default_factory=list)
     mine: list[Workspace] = field(default_factory=list)
@@ -44,6 +44,8 @@ def worklist(
     stalled: set[str] = set()
     for task in _in_order(tasks):
         if pilot is not None and task.pk not in pilot:
+            if task.pk not in done and (hold := held.get(task.pk)):
+                (found.mine if hold.user_id == user.pk else found.others).append(hold)
             continue
         found.total += 1
         if task.pk in done:
@@ -76,12 +78,23 @@ def take_next(
 
 
 def take_after(last: Workspace) -> Workspace | None:
-    """Go on as this person was going: past the pilot, or out of turn, if the last task was."""
+    """Go on as this person was going: past the pilot, or ahead with a tool that takes no agent tasks."""
     task = last.task
-    pilot = pilots.pilot_task_ids(task.benchmark, task.task_type)
-    whole = pilot is not None and task.pk not in pilot
-    early = agent_task_left(last) is not None
+    drawn_before = task.benchmark.pilots.filter(task_type=task.task_type, created_at__lt=last.created_at)
+    whole = any(task.pk not in pilot.task_ids for pilot in drawn_before)
+    early = _goes_ahead(last, in_pilot=not whole)
     return take_next(task.benchmark, task.task_type, last.tool, last.user, whole=whole, early=early)
+
+
+def _goes_ahead(last: Workspace, *, in_pilot: bool) -> bool:
+    """Whether it was taken out of turn, by a tool that has not begun on the type that it gives away."""
+    task = last.task
+    first = {"task__benchmark": task.benchmark_id, "task__task_type": task.type.gives_away}
+    if not task.type.gives_away or last.tool.submissions.filter(**first).exists():
+        return False
+    skipped = _skipped(task.benchmark, last.tool, last.user)
+    in_pilot = in_pilot and pilots.pilot_task_ids(task.benchmark, task.task_type) is not None
+    return task.key in _keys_left(task.benchmark, task.type.gives_away, skipped, in_pilot)
 
 
 def agent_task_left(workspace: Workspace) -> Task | None:

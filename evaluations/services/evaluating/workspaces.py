@@ -130,6 +130,22 @@ def handout_for(task: Task, tool: Tool | None) -> Handout:
     return _handout(solutions.current_version(task), solutions.start_tree_for(task, tool))
 
 
+def earlier_handouts(workspace: Workspace) -> list[Handout]:
+    """Those of the checkpoints that this one builds on, the latest first. Work may go on in their folders."""
+    found, step = [], solutions.parent_for(workspace.task, workspace.tool)
+    while step:
+        found.append(_handout(step.version, step.start_tree))
+        step = step.parent
+    return found
+
+
+def starts_of(task: Task) -> list[str]:
+    """The trees and commits that a folder for this task may have begun as, the likeliest first."""
+    handout, content = handout_for(task, None), solutions.current_version(task).content
+    elsewhere = task.type.upstream_base(handout.mirror, content) or task.type.base_commit(content)
+    return list(dict.fromkeys(filter(None, [handout.tree, handout.start_tree, elsewhere])))
+
+
 def _handout(version: Version, start_tree: str) -> Handout:
     return hand_out(mirrors.open_mirror(version), start_tree, version.content.recipe.ide_ignore)
 

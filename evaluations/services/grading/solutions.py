@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from evaluations.errors import InputError, LimitError, NotApplied
+from evaluations.errors import InputError, LimitError, NotADiff, NotApplied
 from evaluations.models import Submission, Task, Tool, Version
 from evaluations.patches.applying import apply_patch, was_made_for
+from evaluations.patches.parsing import parse_patch
+from evaluations.records import Prediction
 from evaluations.services.storage import assets, mirrors
+from evaluations.text import decode_text
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Judgement, Verdict
 from evaluations.wording import some
@@ -46,6 +49,21 @@ class Checked:
         return {name: getattr(self, name) for name in SUBMISSION_FIELDS}
 
 
+def read_answer(task: Task, name: str, content: bytes) -> Prediction:
+    """What a person pasted or uploaded: a patch, or the solution itself where the task's type takes one."""
+    if task.type.takes_pasted_solution and content.strip() and not _is_diff(content):
+        return Prediction(name, task.key, text={"solution": decode_text(content, name)})
+    return Prediction(name, task.key, patch=content, alone=True)
+
+
+def _is_diff(content: bytes) -> bool:
+    try:
+        parse_patch(content)
+    except NotApplied as error:
+        return not isinstance(error, NotADiff)
+    return True
+
+
 def apply_to(
     version: Version,
     mirror: Mirror,
@@ -71,12 +89,13 @@ def apply_to(
                 continue
             if applied.tree == tree:
                 return Checked(patch, start_tree, start_tree, applied.repairs, applied.ignored_paths)
-            repairs = [*applied.repairs, *([UPSTREAM_BASE_NOTE] if tree != start_tree else [])]
+            solution, own_repairs = task_type.repair(mirror, content, applied.tree)
+            repairs = [*applied.repairs, *own_repairs, *([UPSTREAM_BASE_NOTE] if tree != start_tree else [])]
             if applied.lenient:
                 repairs.append(LENIENT_NOTE)
-            flags = task_type.flags(mirror, content, applied.tree)
+            flags = task_type.flags(mirror, content, solution)
             return Checked(
-                patch, start_tree, applied.tree, repairs, applied.ignored_paths, flags, None, applied.lenient
+                patch, start_tree, solution, repairs, applied.ignored_paths, flags, None, applied.lenient
             )
     return Checked(patch, start_tree, refusal=refusal)
 

@@ -20,6 +20,7 @@ from evaluations.sandbox import Command, SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.function import FUNCTION_NAME
 from evaluations.task_types.function.columns import LAYOUT
+from evaluations.task_types.function.unwrapping import unwrap
 from evaluations.task_types.own_recipes import own_recipe
 from evaluations.trees.files import File, Files
 from evaluations.trees.mirror import EMPTY_TREE
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 SOLUTION = "solution.py"
 FUNCTION_FOLDER = "/app"  # The working folder of a live sandbox.
 TESTS = "tests.json"
+UNWRAPPED = "Took the program out of its code fence, and left out any chat text around it."
 GROUP_TESTS = {"base": "inputs", "plus": "extra inputs"}  # Each group of inputs is one test.
 SUGGESTED_IMAGE = "python:3.11-slim"
 
@@ -162,6 +164,11 @@ class FunctionType(TaskType):
         if "completion" in text:
             return _program(join_completion(content.prompt, text["completion"]))
         raise NotApplied("The sample has neither a solution nor a completion.")
+
+    def repair(self, mirror: Mirror, content: Content, solution_tree: str) -> tuple[str, list[str]]:
+        text = (mirror.read_file(solution_tree, SOLUTION) or b"").decode("utf-8-sig", errors="replace")
+        program = unwrap(text, content.data["entry_point"], content.prompt)
+        return (solution_tree, []) if program is None else (mirror.make_tree(_program(program)), [UNWRAPPED])
 
     def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
         return lambda path: path != SOLUTION
