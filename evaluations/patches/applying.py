@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from evaluations.trees.paths import show_path
 # Binary content is compressed, and a delta can repeat itself. This bounds what a patch may unpack to.
 UNPACKED_PER_PATCH_LIMIT = 10
 _NAMES_LISTED = 10
+_SUBMODULE_LINE = re.compile(rb"[-+]Subproject commit [0-9a-f]{7,64}(?:-dirty)?\s*")
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,7 @@ class _Work:
         if file.binary and not file.binary_change:
             self.stubs.append(file.name)
             return
-        if SUBMODULE in (file.old_mode, file.new_mode):
+        if SUBMODULE in (file.old_mode, file.new_mode) or self._only_names_commits(file):
             self.submodules.append(file.name)
             return
 
@@ -151,6 +153,13 @@ class _Work:
                 self.edits[file.old_path] = None
         if file.new_path and file.new_path not in ignored:
             self._write(file, file.new_path, source, content)
+
+    def _only_names_commits(self, file: FilePatch) -> bool:
+        """Git gives no mode for a submodule that has the same commit as before, and is only `-dirty`."""
+        lines = [line for hunk in file.hunks for line in hunk.lines]
+        present = self._entry(file.path)
+        is_file = file.old_path is None or (present is not None and present.mode != SUBMODULE)
+        return bool(lines) and not is_file and all(map(_SUBMODULE_LINE.fullmatch, lines))
 
     def _source(self, file: FilePatch) -> Entry | None:
         if file.old_path is None:

@@ -9,6 +9,7 @@ import re
 
 from evaluations.errors import LimitError, NotADiff, NotApplied
 from evaluations.limits import check_size, limits, setting_name
+from evaluations.patches import left_out
 from evaluations.patches.headers import git_names, side_name, strip_prefixes, tidy, unquote
 from evaluations.patches.patch import BinaryChange, FilePatch, Hunk, Patch
 from evaluations.text import wide_encoding
@@ -44,7 +45,9 @@ def parse_patch(raw: bytes) -> Patch:
     reader.read()
     if not reader.files:
         raise NotADiff(_why_not_a_diff(text))
-    return Patch(reader.files, list(dict.fromkeys(repairs)))
+    if reader.other_edit:
+        raise NotApplied(f"{reader.other_edit}, beside the diff. Hand in all changes as one diff.")
+    return Patch(reader.files + reader.only_named, list(dict.fromkeys(repairs)))
 
 
 def _undo_encoding(raw: bytes, repairs: list[str]) -> bytes:
@@ -92,6 +95,9 @@ class _Reader:
             self.lines.pop()
         self.at = 0
         self.files: list[FilePatch] = []
+        self.only_named: list[FilePatch] = []  # Files that differ, says the diff, without showing how.
+        self.other_edit = ""  # Where the first edit in another format is.
+        self.from_git = b"diff --git " in text
         self.repairs = repairs
         self.max_files = limits().patch_files
         self.crlf = False  # Whether the present file's headers show that CRLF was added in transit.
@@ -127,6 +133,8 @@ class _Reader:
             file = FilePatch(binary=True)
             self._name(file, None, (side_name(b"--- " + old), side_name(b"+++ " + (new or old))))
             self._add(file)
+        elif kind := left_out.other_format(line):
+            self.other_edit = self.other_edit or f"Line {self.at + 1} of the patch starts {kind}"
         elif _WRAPPER.match(line):
             self.open = False
             self.repairs.append("Removed a Markdown fence or tag around the diff.")
@@ -134,8 +142,11 @@ class _Reader:
             self.open = False
         elif self.open and line[:1] in (b"+", b"-") and not _BULLET.match(line) and line.strip(b"-"):
             self._fail(self.files[-1], f"line {self.at + 1} of the patch is a change outside any hunk")
-        elif line.startswith(b"Only in "):
-            self.repairs.append(f"Ignored {quote_line(line)}: the diff does not hold that file.")
+        elif named := left_out.named_file(line, self.from_git):
+            if left_out.is_litter(named.path):
+                self.repairs.append(f"Ignored {quote_line(line)}: the diff does not hold that file.")
+            else:
+                self.only_named.append(named)
         elif line.strip() and not line.startswith((b"diff ", b"Index: ", b"=====")):
             self.repairs.append(PROSE)
 

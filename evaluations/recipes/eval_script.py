@@ -16,6 +16,8 @@ _GIT = re.compile(
     r"git (?:-c \S+ )*(?:apply|checkout|restore|reset|clean|stash|status|show|diff|log|config|rm)\b"
 )
 _SHELL_SET_UP = re.compile(r"#!|set -\w+(?: pipefail)?$")
+_PIPEFAIL = re.compile(r"^\s*set (?:-\w+ )*-\w*o pipefail\b", re.MULTILINE)
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 
 
 def recipe_from_row(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,6 +46,8 @@ def recipe_from_row(row: Mapping[str, Any]) -> dict[str, Any]:
     test = "\n".join(kept).strip()
     if not test:
         raise InputError("Its eval_script has no test command.")
+    if _PIPEFAIL.search(script) and _PIPE.search(test) and not _PIPEFAIL.search(test):
+        test = f"set -o pipefail\n{test}"  # Or a last `| cat` would give the exit code.
     # Scripts install the project again, which must not wait for a network that is not there.
     env = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
     if re.search(r"\btox\b", test):

@@ -1,12 +1,12 @@
 import re
 from argparse import ArgumentParser
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError, PlatformError
 from evaluations.formats.reading import read_predictions
+from evaluations.judging import FAILURES
 from evaluations.models import Run, Submission
 from evaluations.records import ReadOptions
 from evaluations.run_kinds import StepRole
@@ -74,9 +74,25 @@ class Command(GoldrunCommand):
 
 
 def _failures(run: Run) -> dict[str, str]:
-    """The first few failures' texts. They give hidden tests away, so no evaluator's command has them."""
-    outcome = run.outcome if run.verdict == Verdict.UNRESOLVED else None
-    return {test: _gist(text) for test, text in islice(outcome.messages.items(), 5)} if outcome else {}
+    """The first few failures that decided the verdict, targets first, with their texts.
+
+    They give hidden tests away, so no evaluator's command has them.
+    """
+    if run.verdict != Verdict.UNRESOLVED or not (outcome := run.outcome) or not run.validation:
+        return {}
+    findings, gold_run = run.validation.findings, run.validation.gold_run
+    gold = gold_run.outcome.tests if gold_run and gold_run.outcome else {}
+    targets, required, flaky = set(findings.fail_to_pass), set(findings.required), set(findings.flaky)
+    failed = [
+        test
+        for test, status in outcome.tests.items()
+        if status in FAILURES and test not in flaky and gold.get(test) not in FAILURES
+    ]
+    # A file that did not load is no required test, but it is why those in it are missing.
+    deciding = [test for test in failed if test in required or test not in gold] or failed
+    deciding += [test for test in outcome.messages if test not in outcome.tests]
+    deciding.sort(key=lambda test: (test not in targets, test not in required))
+    return {test: _gist(outcome.messages.get(test, "")) for test in deciding[:5]}
 
 
 def _gist(failure: str) -> str:
