@@ -48,8 +48,8 @@ def held() -> QuerySet[Workspace]:
 
 
 def check_open_to(user: User, task: Task, tool: Tool | None = None) -> None:
-    if task.state == Task.State.QUARANTINED:
-        raise InputError(f"{task} is quarantined, so no answer to it would count.")
+    if task.state == Task.State.QUARANTINED or not task.is_in_use:
+        raise InputError(f"{task} is {Task.State(task.state).label.lower()}, so no answer to it would count.")
     if earlier := visibility.locked_behind(user, task, tool):
         raise InputError(f"Hand in {earlier.key} first.")
 
