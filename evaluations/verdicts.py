@@ -102,6 +102,7 @@ class Findings:
     no_gold: bool = False
     data: dict[str, Any] = field(default_factory=dict)  # The task type's own.
     cause: str = ""  # Read it through `quarantine_cause`.
+    has_controls: bool = False  # Whether submissions get control tests, as one of the gold runs did.
 
     @property
     def quarantine_cause(self) -> QuarantineCause | None:

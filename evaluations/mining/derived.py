@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from evaluations.mining.paths import is_code, is_written_by_hand, language_of
+from evaluations.mining.paths import IN_GOLD, is_code, is_written_by_hand, language_of
 from evaluations.mining.source_lines import Line, enclosing_name, read_lines, statement_snippets
 from evaluations.patches.parsing import parse_patch
 from evaluations.records import Snippets
@@ -49,7 +49,7 @@ def derive(gold_patch: bytes, test_patch: bytes, read_gold: Callable[[str], byte
     files = [file for file in _code_files(gold_patch, read_gold) if file.changed_code()]
     if not files:
         paths = (file.path for file in parse_patch(gold_patch).files)
-        return Derived(language=next((language_of(path) for path in paths if is_code(path)), ""))
+        return Derived(language=next((language_of(path) for path in paths if is_code(path, IN_GOLD)), ""))
 
     tested = " ".join(file.path for file in parse_patch(test_patch).files).lower()
 
@@ -83,7 +83,7 @@ def _code_files(gold_patch: bytes, read_gold: Callable[[str], bytes]) -> Iterato
         if not hunks or re.search(rb"(?m)^(deleted file mode|(new file mode|index \S+) 120000)", header):
             continue
         path = parse_patch(section).files[0].path
-        if is_written_by_hand(path):
+        if is_written_by_hand(path, IN_GOLD):
             yield _File(path, header, [_hunk(raw) for raw in hunks], read_lines(path, read_gold(path)))
 
 

@@ -5,7 +5,7 @@ import datetime
 import re
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 from evaluations.errors import InputError
 from evaluations.limits import MB, limits
 from evaluations.mining.paths import belongs_to_tests, is_code, is_test
+from evaluations.patches.file_roles import FileRoles
 from evaluations.trees.globs import matches
 from evaluations.trees.paths import decode_path
 from evaluations.trees.repos import PlainRepo, complaint, git
@@ -160,17 +161,39 @@ class _Walk:
             touched = self._touched(batch)
             for commit in batch:
                 files = touched.get(commit.id, {})
-                code = [path for path in files if is_code(path)]
+                roles = self._roles(commit)
+                code = [path for path in files if is_code(path, roles)]
                 if self.paths and not any(matches(path, glob) for path in code for glob in self.paths):
                     continue
-                if not code or not any(is_test(path) and mode.strip(b"0") for path, mode in files.items()):
+                if not code or not any(
+                    is_test(path, roles) and mode.strip(b"0") for path, mode in files.items()
+                ):
                     continue
                 side = [commit.parents[-1], f"^{commit.parents[0]}"]
                 branch = list(self._commits(side, reverse=True)) if len(commit.parents) > 1 else []
-                if change := self._change(commit, branch, files):
+                if change := self._change(commit, branch, files, roles):
                     yield change
                 elif branch:
                     yield from self.changes(side)
+
+    def _roles(self, commit: Commit) -> FileRoles:
+        """It looks in the commit, and for what that deleted in its parent."""
+
+        def found(path: str, kind: str) -> Iterator[Any]:
+            for each in (commit.id, commit.parents[0]):
+                tree = self.repo.commit(each).tree
+                with suppress(KeyError):
+                    if (item := tree / path if path else tree).type == kind:
+                        yield item
+
+        return FileRoles(
+            lambda folder: {
+                item.name + "/" * (item.type == "tree")
+                for tree in found(folder, "tree")
+                for item in [*tree.trees, *tree.blobs]
+            },
+            lambda path: next((blob.data_stream.read() for blob in found(path, "blob")), None),
+        )
 
     def _touched(self, commits: list[Commit]) -> dict[str, dict[str, bytes]]:
         """By commit, each changed path with its new mode."""
@@ -191,7 +214,9 @@ class _Walk:
                 files = touched.setdefault(field.decode().strip(), {})
         return touched
 
-    def _change(self, commit: Commit, branch: list[Commit], files: dict[str, bytes]) -> Change | None:
+    def _change(
+        self, commit: Commit, branch: list[Commit], files: dict[str, bytes], roles: FileRoles
+    ) -> Change | None:
         if len(files) > MAX_FILES or SUBMODULE_MODE in files.values():
             return None
         several_pulls = len({each.pull_number for each in branch} - {None, commit.pull_number}) > 1
@@ -200,7 +225,7 @@ class _Walk:
         gold, tests = (
             self.repo.git.diff_tree(
                 *("-p", "--binary", "--find-renames", commit.parents[0], commit.id, "--"),
-                *(path for path in files if belongs_to_tests(path) == hidden),
+                *(path for path in files if belongs_to_tests(path, roles) == hidden),
                 **_AS_BYTES,
             )
             for hidden in (False, True)

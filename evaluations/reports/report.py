@@ -29,12 +29,21 @@ class Report:
     failures_only: bool = False  # Tests passed that the output does not name.
     aliases: dict[str, list[str]] = field(default_factory=dict)  # A docstring's first line to its tests.
     totals: Counter[str] = field(default_factory=Counter)  # The runner's own: "passed" and "failed".
+    # The status of each of the tests that share an id, and why a test, or each part of it, was skipped.
+    repeats: dict[str, list[TestStatus]] = field(default_factory=dict, kw_only=True)
+    skips: dict[str, list[str]] = field(default_factory=dict, kw_only=True)
 
     def add(self, test: str, status: TestStatus, message: str = "") -> None:
         """Record a result. A repeated id keeps its worst status, and a nameless one is dropped."""
         if test := test.strip():
             self.tests[test] = worst(status, self.tests.get(test, status))
             self.explain(test, message)
+
+    def add_test(self, test: str, status: TestStatus, message: str = "") -> None:
+        """Record a result that is a test of its own, even if another has its id."""
+        if (test := test.strip()) in self.tests:
+            self.repeats.setdefault(test, [self.tests[test]]).append(status)
+        self.add(test, status, message)
 
     def explain(self, test: str, text: str) -> None:
         """Add a line to a failure's text, up to a bound."""
@@ -53,9 +62,13 @@ def merge(reports: Iterable[Report]) -> Report:
     runners: dict[str, None] = {}
     for report in reports:
         for test, status in report.tests.items():
+            if test in merged.tests or test in report.repeats:
+                before = [merged.tests[test]] if test in merged.tests else []
+                merged.repeats.setdefault(test, before).extend(report.repeats.get(test, [status]))
             merged.add(test, status, "" if test in merged.messages else report.messages.get(test, ""))
         for alias, tests in report.aliases.items():
             merged.aliases[alias] = list(dict.fromkeys([*merged.aliases.get(alias, []), *tests]))
+        merged.skips |= report.skips
         merged.problems += report.problems
         merged.failures_only |= report.failures_only
         merged.totals.update(report.totals)
@@ -73,10 +86,11 @@ class Session(Report):
     last_line: int = 0
     named: Counter[TestStatus] = field(default_factory=Counter)
     finished: bool = False
+    unique_ids: bool = False  # Whether several results under one id are always those of one test.
 
     def count(self, test: str, status: TestStatus, message: str = "") -> None:
         """Record a result that the totals include. `add` is for the rest, such as an unloadable file."""
-        self.add(test, status, message)
+        (self.add if self.unique_ids else self.add_test)(test, status, message)
         self.named[status] += 1
 
     def reach(self, line: int) -> None:

@@ -36,6 +36,7 @@ class _Case:
     status: TestStatus
     text: str = ""
     expected_to_fail: bool = False
+    skips: list[str] = field(default_factory=list)
     reason_follows: bool = False
 
 
@@ -92,6 +93,8 @@ class _Reader:
                 status = TestStatus.XPASSED
             elif message == "Unable to find executable":
                 status = TestStatus.ERROR
+        if status == TestStatus.SKIPPED and self.by_pytest:
+            case.skips.append(message[:200])
         case.expected_to_fail |= kind == "todo"
         case.status = worst(case.status, status)
         # For a whole file that is skipped, pytest gives the reason only in the element's text.
@@ -114,7 +117,10 @@ class _Reader:
             self.saw_failure |= case.status in FAILING
             if case.expected_to_fail and (case.status == TestStatus.PASSED or "failure" in case.attributes):
                 case.status = TestStatus.XFAILED
-            self.report.add(self._id(case), case.status, without_escapes(case.text).strip())
+            test, add = self._id(case), self.report.add if self.by_pytest else self.report.add_test
+            add(test, case.status, without_escapes(case.text).strip())
+            if case.skips:
+                self.report.skips.setdefault(test, []).extend(case.skips)
 
     def _id(self, case: _Case) -> str:
         owner, name = (case.attributes.get(key, "").strip() for key in ("classname", "name"))

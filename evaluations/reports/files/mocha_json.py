@@ -20,5 +20,5 @@ def read(name: str, stream: IO[bytes], root: str) -> Report:
         for test in objects(name, document, key):
             error = test.get("err")
             message = texts(error.get("stack") or error.get("message")) if isinstance(error, dict) else []
-            report.add("".join(texts(test.get("fullTitle"))), status, "".join(message))
+            report.add_test("".join(texts(test.get("fullTitle"))), status, "".join(message))
     return report

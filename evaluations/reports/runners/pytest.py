@@ -109,7 +109,7 @@ class _Run:
 
     def session(self) -> Session:
         self.settle()
-        session = Session(first_line=self.first_line, last_line=self.last_line)
+        session = Session(first_line=self.first_line, last_line=self.last_line, unique_ids=True)
         for test, status in self.progress:
             session.count(test, status, self.skip_reasons.get(test, ""))
         seen = set(self.progress)

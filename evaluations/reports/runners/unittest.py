@@ -61,7 +61,7 @@ class _Test:
 
 @dataclass
 class _Run:
-    session: Session = field(default_factory=Session)
+    session: Session = field(default_factory=lambda: Session(unique_ids=True))
     tests: list[_Test] = field(default_factory=list)
     details: list[tuple[str, TestStatus]] = field(default_factory=list)
     ran: int | None = None
@@ -86,6 +86,9 @@ class _Run:
             if not current.described:
                 return
         status = _status(line)
+        if status == TestStatus.SKIPPED:
+            reason = _SKIPPED.split(line)[-1][:-1]
+            self.session.skips.setdefault(current.name.removesuffix(" subtest"), []).append(reason[:200])
         # A skip is never printed by accident, and a later "ok" does not undo it.
         if status and (current.status in (None, TestStatus.PASSED, *FAILING) or status != TestStatus.PASSED):
             current.status = status

@@ -12,6 +12,7 @@ from evaluations.limits import MB, limits
 from evaluations.recipes.commands import suite_command
 from evaluations.recipes.recipe import Recipe, Server, Suite
 from evaluations.reports.reading import Report, merge, read_console, read_report
+from evaluations.reports.report import FAILING
 from evaluations.sandbox import Command, Exit, Sandbox, Sink
 from evaluations.task_types.base import RunContext
 from evaluations.verdicts import Outcome
@@ -79,7 +80,7 @@ class _SuiteRun:
             self._clear(patterns)
             if report_path in script:
                 patterns += [report_path, f"{report_path}/**"]
-            # Where files are asked for, the console is never read: the code under test can print anything.
+            # Where files are asked for, no status comes from the console, on which any code can print.
             report = self._test_with_files(script, patterns) if patterns else self._test_with_console(script)
         except LimitError:
             self.outcome.limit = "report"
@@ -94,6 +95,10 @@ class _SuiteRun:
             self.outcome.source = report.runner
             if report.aliases:
                 self.outcome.data.setdefault("aliases", {}).update(report.aliases)
+            for name, found in (("repeats", report.repeats), ("skips", report.skips)):
+                if found:
+                    noted = {prefix + test: list(map(str, each)) for test, each in found.items()}
+                    self.outcome.data.setdefault(name, {}).update(noted)
             if report.failures_only:
                 self.outcome.data["failures_only"] = True
 
@@ -115,12 +120,32 @@ class _SuiteRun:
             self.sandbox.put(io.BytesIO(EMPTY_TAR), "/", [path.lstrip("/") for path in stale])
 
     def _test_with_files(self, script: str, patterns: list[str]) -> Report | None:
-        if self._run("test", script).limit:
-            return None
-        reports = list(self._read_files(self.sandbox.get(patterns, self.max_bytes)))
-        if not reports:
-            self.outcome.problems.append("No readable report file was written.")
-        return merge(reports) if reports else None
+        with tempfile.SpooledTemporaryFile(MB) as console:
+            if self._run("test", script, self._tee(console)).limit:
+                return None
+            reports = list(self._read_files(self.sandbox.get(patterns, self.max_bytes)))
+            if not reports:
+                self.outcome.problems.append("No readable report file was written.")
+                return None
+            report = merge(reports)
+            self._hold_against_console(report, console)
+        return report
+
+    def _tee(self, console: IO[bytes]) -> Sink:
+        return lambda data: console.tell() > self.max_bytes or console.write(data)
+
+    def _hold_against_console(self, report: Report, console: IO[bytes]) -> None:
+        """Note how many more failures the console's totals have than the report, if it has totals."""
+        unreported = 0
+        if console.tell() <= self.max_bytes:
+            console.seek(0)
+            if not (totals := read_console(console).totals):
+                return
+            results = (
+                each for test, status in report.tests.items() for each in report.repeats.get(test, [status])
+            )
+            unreported = max(totals["failed"] - sum(status in FAILING for status in results), 0)
+        self.outcome.data.setdefault("unreported", {})[self.suite.name] = unreported
 
     def _read_files(self, files: Iterator[tuple[str, IO[bytes]]]) -> Iterator[Report]:
         for path, content in files:
@@ -133,9 +158,7 @@ class _SuiteRun:
 
     def _test_with_console(self, script: str) -> Report | None:
         with tempfile.SpooledTemporaryFile(MB) as console:
-            ended = self._run(
-                "test", script, lambda data: console.tell() > self.max_bytes or console.write(data)
-            )
+            ended = self._run("test", script, self._tee(console))
             if console.tell() > self.max_bytes and not ended.limit:
                 raise LimitError
             console.seek(0)
