@@ -1,0 +1,47 @@
+"""Audits one task."""
+
+from functools import cached_property
+
+from evaluations.audit import prompts
+from evaluations.audit.definitions import Role
+from evaluations.audit.findings import Evidence, Finding, FindingKind
+from evaluations.audit.interface import code, interface_section
+from evaluations.audit.material import Material
+from evaluations.audit.needs import Need, needs_of
+
+# Raise it whenever the same task could give other findings, so that stored tasks are audited again.
+RULES_VERSION = 1
+
+
+class Auditor:
+    """Reads a task's code once, and then checks any number of prompts against it."""
+
+    def __init__(self, material: Material, *, prompt_holds_answer: bool = False) -> None:
+        """`prompt_holds_answer` is for a task whose prompt shows gold on purpose, and only to a person."""
+        self.material, self.prompt_holds_answer = material, prompt_holds_answer
+
+    @cached_property
+    def needs(self) -> list[Need]:
+        return needs_of(self.material)
+
+    def interface(self) -> str:
+        return interface_section(self.needs)
+
+    def findings(self, prompt: str) -> list[Finding]:
+        found = [_unstated(need) for need in self.needs if not need.in_start_tree and not need.is_in(prompt)]
+        found += prompts.copied_fix(self.material)
+        if not self.prompt_holds_answer:
+            found += prompts.described_fix(self.material)
+            found += [*prompts.shown_fix(self.material, prompt), *prompts.thin_prompt(prompt)]
+        return list({finding.identity: finding for finding in found}.values())
+
+
+def _unstated(need: Need) -> Finding:
+    noun = {Role.KEY: "key or value", Role.VALUE: "name"}.get(need.role, need.role)
+    return Finding(
+        FindingKind.UNSTATED_TEXT if need.role == Role.TEXT else FindingKind.UNSTATED_NAME,
+        need.text,
+        f"{need.test_path} needs the {noun} {code(need.text)}, which gold introduces in {need.gold_path}. "
+        "The prompt does not state it.",
+        Evidence(tests=[need.in_tests], gold=[need.in_gold], test_path=need.test_path, gold_path=need.gold_path),
+    )

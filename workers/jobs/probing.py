@@ -1,0 +1,64 @@
+"""The job that runs the hidden tests on wrong versions of gold, and reports those that still resolve."""
+
+import math
+import time
+from dataclasses import replace
+from itertools import islice
+
+from django.db import transaction
+
+from evaluations.audit.mutants import mutants_of
+from evaluations.errors import InputError, PlatformError
+from evaluations.payloads import ProbePayload
+from evaluations.services.storage import mirrors
+from evaluations.services.tasks import auditing
+from evaluations.task_types.base import Content
+from evaluations.verdicts import Verdict
+from evaluations.wording import count
+from workers.claims import Claim
+from workers.context import WorkerContext
+
+# A mutant may loop for ever, so it gets a few times what gold took, and not the recipe's whole limit.
+PATIENCE = 5
+MIN_SECONDS = 30
+
+
+def probe(claim: Claim) -> None:
+    version, asked = claim.run.version, ProbePayload.from_json(claim.run.payload)
+    assert version
+    task, content = version.task, version.content
+    if reason := auditing.why_not_probed(task):
+        raise InputError(reason)
+    assert task.validation
+    findings = task.validation.findings
+    context = WorkerContext(claim, mirror := mirrors.open_mirror(version))
+    fields = context.run_fields(task.type.sandbox_spec(mirror, content))
+
+    def resolves(name: str, under: Content, tree: str) -> bool:
+        claim.step_prefix = f"{name}: "
+        outcome = task.type.execute(context, under, task.type.graded_tree(mirror, under, tree), findings)
+        return task.type.judge(under, findings, outcome).verdict == Verdict.RESOLVED
+
+    began = time.monotonic()
+    if not resolves("Gold", content, content.gold_tree):
+        raise PlatformError("Gold itself fails here and now, so a mutant that fails would show nothing.")
+    seconds = max(MIN_SECONDS, math.ceil(PATIENCE * (time.monotonic() - began)))
+    hurried = replace(content, recipe=replace(content.recipe, timeout_seconds=min(seconds, content.recipe.timeout_seconds)))
+
+    mutants = mutants_of(mirror, content.start_tree, content.gold_tree, task.type.is_protected(mirror, content))
+    tried, survivors = 0, []
+    for tried, mutant in enumerate(islice(mutants, asked.mutants), start=1):
+        finding = mutant.finding()
+        claim.step_prefix = ""
+        with claim.open(f"Mutant {tried}") as log:
+            log.write(finding.evidence.diff.encode())
+        if resolves(f"Mutant {tried}", hurried, mutant.applied_to(mirror, content.gold_tree)):
+            survivors.append(finding)
+        if time.monotonic() - began > asked.seconds:
+            break
+    reason = f"Tried {count(tried, 'mutant')} of gold, of which {len(survivors):,} still resolved the task."
+    if next(mutants, None):
+        reason += " The budget left others untried."
+    with transaction.atomic():
+        claim.finish(reason=reason, **fields)
+        auditing.record_probe(version, survivors)
