@@ -37,6 +37,13 @@ class TrialPayload(Payload):
 
 
 @dataclass(frozen=True)
+class ProbePayload(Payload):
+    # The budget: it stops at whichever comes first.
+    mutants: int = 20
+    seconds: int = 15 * 60
+
+
+@dataclass(frozen=True)
 class MinePayload(Payload):
     repository: int | None = None  # The mined repository whose history is to be read.
     accept: bool = False  # Make tasks of all its proposed candidates.

@@ -11,6 +11,7 @@ class RunKind(StrEnum):
     GRADE = "grade"
     REFERENCE = "reference"
     TRIAL = "trial"
+    PROBE = "probe"
     IMPORT = "upload"
     MINE = "mine"
     ASSISTANT = "assistant"
@@ -57,6 +58,7 @@ RUN_TRAITS: dict[str, RunTraits] = {
     RunKind.GRADE: RunTraits("Grade run", grades_patch=True, ends_with_version=True),
     RunKind.REFERENCE: RunTraits("Reference run", validates=True, ends_with_version=True),
     RunKind.TRIAL: RunTraits("Recipe trial"),
+    RunKind.PROBE: RunTraits("Probe", ends_with_version=True),
     RunKind.IMPORT: RunTraits("Import", needs_sandbox=False),
     RunKind.MINE: RunTraits("Mining", needs_sandbox=False),
     RunKind.ASSISTANT: RunTraits("Assistant run", Queue.EPISODES, is_episode=True, can_retry=False),

@@ -14,7 +14,7 @@ _IMPORTS_FOR_TYPES = ("typing", "typing_extensions", "__future__", "collections.
 
 
 def behaviour_of(path: str, content: bytes) -> str:
-    """A digest that comments, layout and annotations do not change. It is "" for code that cannot be parsed."""
+    """A digest that comments, layout and annotations do not change. "" if it cannot be parsed."""
     language = language_of(path)
     if path.endswith(".py"):
         try:
@@ -73,7 +73,9 @@ def _untyped(tokens: Sequence[Token]) -> Iterator[Token]:
         starts_line = not index or tokens[index - 1].line < token.line
         if starts_line and ahead[at] in ("interface", "type") and re.match(r"[\w{]", ahead[at + 1]):
             index = _end_of(tokens, index, ())
-        elif ahead[:2] == ["?", ":"] or (token.text == ":" and token.opener not in asking and _types(tokens, index)):
+        elif ahead[:2] == ["?", ":"] or (
+            token.text == ":" and token.opener not in asking and _types(tokens, index)
+        ):
             index = _end_of(tokens, index + (token.text == "?"), ("=", ",", "{", "=>", ";"))
         else:
             if token.sort == Sort.MARK and token.text == "?" and ahead[1] not in (".", "?"):

@@ -43,5 +43,7 @@ def _unstated(need: Need) -> Finding:
         need.text,
         f"{need.test_path} needs the {noun} {code(need.text)}, which gold introduces in {need.gold_path}. "
         "The prompt does not state it.",
-        Evidence(tests=[need.in_tests], gold=[need.in_gold], test_path=need.test_path, gold_path=need.gold_path),
+        Evidence(
+            tests=[need.in_tests], gold=[need.in_gold], test_path=need.test_path, gold_path=need.gold_path
+        ),
     )

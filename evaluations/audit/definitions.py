@@ -1,5 +1,7 @@
 """The names that code defines, read from its tokens by rules that the languages share."""
 
+# ruff: noqa: SIM905
+
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -36,7 +38,9 @@ _TYPE_WORDS = frozenset(
     "class struct enum interface trait type object record module defmodule protocol union mixin".split()
 )
 _VALUE_WORDS = frozenset("const let var val define".split())
-_NOT_A_RESULT_TYPE = frozenset("return new await throw else yield in of case typeof not and or go defer".split())
+_NOT_A_RESULT_TYPE = frozenset(
+    "return new await throw else yield in of case typeof not and or go defer".split()
+)
 _ONLY_BY_KEYWORD = frozenset("python ruby elixir lua rust php kotlin scala swift".split())
 _SCOPE = re.compile(
     rf"\b(?:(?:{'|'.join(sorted(_TYPE_WORDS))}|impl(?:<.*?>)?(?: \S+ for)?)\s+(?:class\s+)?(\w+)"
@@ -97,9 +101,11 @@ class _Reader:
         if self.language in _ONLY_BY_KEYWORD or before in _NOT_A_RESULT_TYPE:
             return None
         if self.language == "go":
-            return index + 1 if self.excerpt.lines[self.tokens[index].line].startswith("func (") and (
-                before == ")"
-            ) else None
+            return (
+                index + 1
+                if self.excerpt.lines[self.tokens[index].line].startswith("func (") and (before == ")")
+                else None
+            )
         if before and self.tokens[index - 1].sort == Sort.MARK and before not in (">", "]", "*", "&", "::"):
             return None
         end = self.closing(index + 1)
@@ -149,7 +155,11 @@ class _Reader:
         for number in range(line - 1, -1, -1):
             if not indent:
                 return
-            if number in self.code_lines and _indent(lines[number]) < indent and lines[number].strip()[0] != ")":
+            if (
+                number in self.code_lines
+                and _indent(lines[number]) < indent
+                and lines[number].strip()[0] != ")"
+            ):
                 indent = _indent(lines[number])
                 yield lines[number][:300]
         if indent:

@@ -33,7 +33,9 @@ def words_of(text: str) -> list[str]:
 
 
 def shared_messages(file: ChangedFile, literals: Sequence[Literal]) -> Iterator[SharedMessage]:
-    checked = [words_of(literal.text if "\n" in literal.text else unquoted(literal.text)) for literal in literals]
+    checked = [
+        words_of(literal.text if "\n" in literal.text else unquoted(literal.text)) for literal in literals
+    ]
     places: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     for number, words in enumerate(checked):
         for at, pair in enumerate(pairwise(words)):

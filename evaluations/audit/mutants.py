@@ -35,7 +35,9 @@ class Mutant:
 
     @property
     def content(self) -> bytes:
-        return b"".join([*self.gold[: self.line - 1], *self.lines, *self.gold[self.line - 1 + self.replaced :]])
+        return b"".join(
+            [*self.gold[: self.line - 1], *self.lines, *self.gold[self.line - 1 + self.replaced :]]
+        )
 
     def applied_to(self, mirror: Mirror, gold_tree: str) -> str:
         entry = mirror.entry(gold_tree, self.path)
@@ -58,7 +60,9 @@ class Mutant:
         )
 
 
-def mutants_of(mirror: Mirror, start: str, gold: str, is_protected: Callable[[str], bool]) -> Iterator[Mutant]:
+def mutants_of(
+    mirror: Mirror, start: str, gold: str, is_protected: Callable[[str], bool]
+) -> Iterator[Mutant]:
     """Every hunk left out, and then small changes, taking the sorts in turn so that a budget tries each."""
     sources = [
         _Source(file, mirror.read_file(gold, file.path) or b"")
@@ -68,7 +72,9 @@ def mutants_of(mirror: Mirror, start: str, gold: str, is_protected: Callable[[st
     sources = [source for source in sources if source.tokens]
     by_path = {source.path: source for source in sources}
     hunks = [mutant for source in sources for mutant in source.without_hunks()]
-    small = _in_turn([_in_turn(sort) for sort in zip(*(source.small_changes() for source in sources), strict=True)])
+    small = _in_turn(
+        [_in_turn(sort) for sort in zip(*(source.small_changes() for source in sources), strict=True)]
+    )
     seen = set()
     for mutant in chain(hunks[:10], _in_turn([hunks[10:], small])):
         if (key := by_path[mutant.path].behaviour_with(mutant)) and (mutant.path, key) not in seen:
@@ -94,7 +100,7 @@ class _Source:
         self.behaviour = behaviour_of(self.path, content)
 
     def behaviour_with(self, mutant: Mutant) -> str:
-        """"" if it does what gold does, or cannot even be parsed."""
+        """ "" if it does what gold does, or cannot even be parsed."""
         behaviour = behaviour_of(self.path, mutant.content)
         return "" if behaviour == self.behaviour else behaviour
 
@@ -118,7 +124,9 @@ class _Source:
     def small_changes(self) -> list[list[Mutant]]:
         """By sort: boundaries, parts of hunks, statements, opposites and numbers."""
         added = [token for token in self.tokens if token.line in self.added and token.sort != Sort.STRING]
-        numbers = {each.text: str(int(each.text) + 1) for each in added if re.fullmatch(r"[0-9]{1,9}", each.text)}
+        numbers = {
+            each.text: str(int(each.text) + 1) for each in added if re.fullmatch(r"[0-9]{1,9}", each.text)
+        }
         swaps = [
             [self.swapped(token, table[token.text]) for token in added if self.can_swap(token, table)]
             for table in (_BOUNDARIES, _OPPOSITES, numbers)
@@ -139,9 +147,9 @@ class _Source:
 
     def without_parts(self) -> Iterator[Mutant]:
         for hunk in self.hunks:
-            for is_context, group in groupby(range(len(hunk.lines)), lambda at: hunk.lines[at][:1] == b" "):
+            for is_context, group in groupby(enumerate(hunk.lines), lambda each: each[1][:1] == b" "):
                 if not is_context:
-                    run = list(group)
+                    run = [at for at, _ in group]
                     yield self.undone(hunk, run[0], run[-1] + 1)
 
     def without_statements(self, added: Sequence[Token]) -> Iterator[Mutant]:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from evaluations.audit.definitions import Definition, Role, definitions_in
 from evaluations.audit.material import ChangedFile, Material
@@ -54,7 +55,11 @@ def needs_of(material: Material) -> list[Need]:
     start_words = f" {' '.join(words_of(start))} "
     needs = []
     for need in found.values():
-        held = f" {' '.join(words_of(need.text))} " in start_words if need.role == Role.TEXT else need.is_in(start)
+        held = (
+            f" {' '.join(words_of(need.text))} " in start_words
+            if need.role == Role.TEXT
+            else need.is_in(start)
+        )
         if not held or need.role not in (Role.TEXT, Role.KEY):
             needs.append(replace(need, in_start_tree=held))
     return needs
@@ -113,18 +118,25 @@ def _keys(file: ChangedFile, uses: Uses) -> Iterator[Need]:
     quoted = {unquoted(each.text): each.path for each in uses.literals}
     for excerpt, tokens in file.tokenised:
         for _, literal in literals_in(tokens, excerpt.added):
-            if _KEY.fullmatch(key := unquoted(literal)) and not _is_given_by_language(key):
-                if path := quoted.get(key) or uses.path_of(key, Use.LABEL, Use.MEMBER):
-                    yield Need(Role.KEY, key, file.path, path, key, key)
+            key = unquoted(literal)
+            path = quoted.get(key) or uses.path_of(key, Use.LABEL, Use.MEMBER)
+            if path and _KEY.fullmatch(key) and not _is_given_by_language(key):
+                yield Need(Role.KEY, key, file.path, path, key, key)
         if file.language in ("javascript", "typescript", "lua"):
-            for before, token in zip(tokens, tokens[1:], strict=False):
-                if before.text == "." and token.line in excerpt.added:
-                    if path := uses.path_of(token.text, Use.LABEL):
-                        yield Need(Role.KEY, token.text, file.path, path, token.text, token.text)
+            for before, token in pairwise(tokens):
+                path = uses.path_of(token.text, Use.LABEL)
+                if path and before.text == "." and token.line in excerpt.added:
+                    yield Need(Role.KEY, token.text, file.path, path, token.text, token.text)
 
 
 def _messages(file: ChangedFile, uses: Uses) -> Iterator[Need]:
     for shared in shared_messages(file, uses.literals):
         yield Need(
-            Role.TEXT, shared.words, file.path, shared.test_path, shared.in_gold, shared.in_tests, shared.whole
+            Role.TEXT,
+            shared.words,
+            file.path,
+            shared.test_path,
+            shared.in_gold,
+            shared.in_tests,
+            shared.whole,
         )

@@ -1,5 +1,7 @@
 """Whether a prompt says too much or too little."""
 
+# ruff: noqa: SIM905
+
 import posixpath
 import re
 from collections.abc import Iterator
@@ -23,18 +25,21 @@ _NOT_THE_FIX = re.compile(
     r"\s*(import\b|from\s+\S+\s+import\b|#\s*include\b|use\s|using\s|package\s|@|.*\brequire\("
     r"|((export|pub|public|async|default|static)\s+)*(def|class|function|fn|func|fun|interface|struct)\b)"
 )
-_CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log|set)|history|news|release[-_]?notes|whats[-_]?new)|\.changeset/")
+_CHANGELOG = re.compile(
+    r"(?i)(^|/)(change(s|log|set)|history|news|release[-_]?notes|whats[-_]?new)|\.changeset/"
+)
 _BOILERPLATE = re.compile(
     r"(?im)^(merged? (branch|pull request|remote|from|in|tag)\b.*|[\w-]+-by: .*|Change only the file `.*"
     r"|The change is to `.*|This change has no commit message\.)$|^\W*\w+(\([^)\n]*\))?!?:|https?://\S+"
     r"|\b[A-Z]+-\d+\b"
 )
 _FILLER = frozenset(
-    """a an and the to of in on for from with it is be this that some more few small minor little also again
-    fix fixes fixed fixing bug bugs bugfix hotfix issue issues close closes closed resolve resolves resolved
-    update updates updated change changes changed add adds added improve improved improvement improvements
-    test tests testing code wip misc stuff things cleanup clean up refactor refactoring tweak tweaks typo
-    merge review comments feedback address addressed pr lint work various""".split()
+    "a an and the to of in on for from with it is be this that some more few small minor little also "
+    "again fix fixes fixed fixing bug bugs bugfix hotfix issue issues close closes closed resolve "
+    "resolves resolved update updates updated change changes changed add adds added improve improved "
+    "improvement improvements test tests testing code wip misc stuff things cleanup clean up refactor "
+    "refactoring tweak tweaks typo merge review comments feedback address addressed pr lint work "
+    "various".split()
 )
 
 
@@ -89,13 +94,17 @@ def described_fix(material: Material) -> Iterator[Finding]:
 def thin_prompt(prompt: str) -> Iterator[Finding]:
     said = without_interface(prompt)
     # Chinese and Japanese put no space between words, which are mostly two characters long.
-    words = re.findall(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|[^\W\d][\w']*", _BOILERPLATE.sub(" ", said).lower())
+    words = re.findall(
+        r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|[^\W\d][\w']*", _BOILERPLATE.sub(" ", said).lower()
+    )
     if len(set(words) - _FILLER) < MIN_WORDS:
         first = said.partition("\n")[0].strip()
         yield Finding(
             FindingKind.THIN_PROMPT,
             " ".join(said.split()),
-            f"The prompt says too little to work from: {code(first[:200])}." if first else "The prompt is empty.",
+            f"The prompt says too little to work from: {code(first[:200])}."
+            if first
+            else "The prompt is empty.",
             Evidence(prompt=[first] if first else []),
         )
 
@@ -105,7 +114,7 @@ def _squeezed(text: str) -> str:
 
 
 def _new_code(file: ChangedFile) -> list[str]:
-    """Added lines without their comments. Imports and signatures are interface, and moved lines are not new."""
+    """Added lines without their comments. Imports and signatures are no fix, nor are moved lines."""
     old = _squeezed(file.old_text)
     found = []
     for excerpt, tokens in file.tokenised if is_code(file.path) else []:

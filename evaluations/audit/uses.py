@@ -42,7 +42,7 @@ class Uses:
 def uses_of(material: Material) -> Uses:
     """Only lines that the test patch adds count, since the others are in the start tree."""
     uses = Uses()
-    own: dict[str, Role] = {}
+    own = set()  # Names that the tests define for themselves.
     passed_over = _other_tests(material)
     for file in material.tests:
         if not file.language:  # Expected output, such as a snapshot.
@@ -51,9 +51,8 @@ def uses_of(material: Material) -> Uses:
             lines = excerpt.added - _lines_of(passed_over, excerpt)
             _collect(uses, file, tokens, lines)
             for each in definitions_in(file.language, excerpt, tokens):
-                if each.role in (Role.LOCAL, Role.VALUE, Role.PARAMETER, Role.TYPE, Role.FUNCTION):
-                    if not _takes_apart(excerpt.lines[each.line]):
-                        own[each.name] = each.role
+                if each.role != Role.KEY and not _is_import(excerpt.lines[each.line]):
+                    own.add(each.name)
     for name in own:
         uses.names.get(name, {}).pop(Use.BARE, None)
     return uses
@@ -72,7 +71,7 @@ def literals_in(tokens: Sequence[Token], lines: frozenset[int]) -> Iterator[tupl
                 yield index, "\n".join(parts)
 
 
-def _takes_apart(line: str) -> bool:
+def _is_import(line: str) -> bool:
     return bool(re.search(r"\brequire\(|^\s*import\b", line))
 
 
@@ -91,9 +90,9 @@ def _collect(uses: Uses, file: ChangedFile, tokens: Sequence[Token], lines: froz
             use = Use.BARE
         uses.add(token.text, use, file.path)
     for index, text in literals_in(tokens, lines):
-        if index > 1 and tokens[index - 2].text in _RUNNER_CALLS and tokens[index - 1].text == "(":
-            if index < 3 or tokens[index - 3].text != ".":
-                continue  # A test's title.
+        lead = ["", "", "", *(token.text for token in tokens[max(index - 3, 0) : index])]
+        if lead[-3] != "." and lead[-2] in _RUNNER_CALLS and lead[-1] == "(":
+            continue  # A test's title.
         uses.literals.append(Literal(text, file.path))
         if named := re.fullmatch(r"(?:[\w.]+[.:])?([^\W\d]\w*)", unquoted(text)):
             uses.add(named[1], Use.QUOTED, file.path)

@@ -4,7 +4,7 @@ from workers.jobs.registry import JOBS
 
 
 def test_every_stored_kind_has_traits_and_a_job():
-    stored = {"grade", "reference", "trial", "upload", "mine", "assistant", "episode"}
+    stored = {"grade", "reference", "trial", "probe", "upload", "mine", "assistant", "episode"}
     assert set(RunKind) == set(RUN_TRAITS) == set(JOBS) == stored
 
 

@@ -11,12 +11,13 @@ from evaluations.configuration import configured
 from evaluations.digests import digest_of
 from evaluations.errors import PlatformError
 from evaluations.limits import limits
-from evaluations.models import Run, Submission, Validation, Version
+from evaluations.models import Run, Submission, Task, Validation, Version
 from evaluations.payloads import GradePayload, ReferencePayload
 from evaluations.run_kinds import StepRole
 from evaluations.services.grading import reviewing, solutions, submitting
 from evaluations.services.grading.solutions import Checked
 from evaluations.services.storage import mirrors
+from evaluations.services.tasks import auditing
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.claims import Claim
@@ -40,6 +41,8 @@ def run_reference(claim: Claim) -> None:
     tree = task_type.graded_tree(context.mirror, content, ReferencePayload.from_json(claim.run.payload).tree)
     outcome = task_type.execute(context, content, tree, None)
     claim.finish(outcome, tree=tree, **context.run_fields(task_type.sandbox_spec(context.mirror, content)))
+    if task := Task.objects.filter(version=version, validation=claim.run.validation).first():
+        auditing.audit_quietly(task)  # This run was the validation's last.
 
 
 def grade(claim: Claim) -> None:

@@ -43,9 +43,13 @@ def probe(claim: Claim) -> None:
     if not resolves("Gold", content, content.gold_tree):
         raise PlatformError("Gold itself fails here and now, so a mutant that fails would show nothing.")
     seconds = max(MIN_SECONDS, math.ceil(PATIENCE * (time.monotonic() - began)))
-    hurried = replace(content, recipe=replace(content.recipe, timeout_seconds=min(seconds, content.recipe.timeout_seconds)))
+    hurried = replace(
+        content, recipe=replace(content.recipe, timeout_seconds=min(seconds, content.recipe.timeout_seconds))
+    )
 
-    mutants = mutants_of(mirror, content.start_tree, content.gold_tree, task.type.is_protected(mirror, content))
+    mutants = mutants_of(
+        mirror, content.start_tree, content.gold_tree, task.type.is_protected(mirror, content)
+    )
     tried, survivors = 0, []
     for tried, mutant in enumerate(islice(mutants, asked.mutants), start=1):
         finding = mutant.finding()

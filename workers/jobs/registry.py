@@ -19,6 +19,7 @@ JOBS: Registry[Callable[[Claim], None]] = Registry(
     grade="workers.jobs.grading:grade",
     reference="workers.jobs.grading:run_reference",
     trial="workers.jobs.trials:try_recipe",
+    probe="workers.jobs.probing:probe",
     upload="workers.jobs.imports:import_upload",
     mine="workers.jobs.mining:mine",
     assistant="workers.jobs.headless:run_assistant",

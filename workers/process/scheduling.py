@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 
 from evaluations.services.grading import run_lifecycle, validating
 from evaluations.services.people import accounts
-from evaluations.services.tasks import lost_work, mining
+from evaluations.services.tasks import auditing, lost_work, mining
 from workers.process.periodic import PeriodicWork, repeating
 
 # By the name of its Celery task: what to do, and the seconds between two times.
@@ -12,6 +12,7 @@ SCHEDULE: dict[str, tuple[PeriodicWork, float]] = {
     "goldrun.take_back_lost_runs": (run_lifecycle.sweep, 10),
     "goldrun.queue_lost_work": (lost_work.sweep, 30),
     "goldrun.queue_due_mining": (mining.queue_due_mining, 60),
+    "goldrun.audit_unaudited": (auditing.catch_up, 60),
     "goldrun.revalidate_old": (validating.revalidate_old, 3600),
     "goldrun.forget_expired": (accounts.forget_expired, 3600),
 }

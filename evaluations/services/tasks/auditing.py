@@ -64,10 +64,12 @@ def catch_up() -> None:
 
 def unaudited(tasks: QuerySet[Task]) -> QuerySet[Task]:
     """Those whose findings are missing, or were read from another version or validation."""
-    audits = Audit.objects.filter(task=OuterRef("pk"), version=OuterRef("version"), rules_version=RULES_VERSION)
+    audits = Audit.objects.filter(
+        task=OuterRef("pk"), version=OuterRef("version"), rules_version=RULES_VERSION
+    )
     same = Q(Exists(audits.filter(validation=OuterRef("validation"))))
     unvalidated = Q(Exists(audits.filter(validation=None)), validation=None)
-    names = [name for name, task_type in TASK_TYPES.items() if task.type.has_repository_recipe]
+    names = [name for name, task_type in TASK_TYPES.items() if task_type.has_repository_recipe]
     return tasks.filter(task_type__in=names).exclude(version=None).exclude(same | unvalidated)
 
 
@@ -123,7 +125,9 @@ def request_probe(task: Task, user: User | None = None, *, mutants: int | None =
         raise InputError(reason)
     under_way = Run.objects.filter(version=task.version, kind=RunKind.PROBE, status__in=Run.OPEN).first()
     payload = ProbePayload(mutants) if mutants else ProbePayload()
-    return under_way or queue.enqueue(task.benchmark, RunKind.PROBE, payload, user, version=task.version, turn=turn)
+    return under_way or queue.enqueue(
+        task.benchmark, RunKind.PROBE, payload, user, version=task.version, turn=turn
+    )
 
 
 def latest_probe(task: Task) -> Run | None:
