@@ -2,13 +2,30 @@
 (() => {
   "use strict";
 
+  const narrow = matchMedia("(width <= 40rem)");
+
+  // An axis with its names in lines of so many letters. An entity such as &amp; is one letter.
+  function wrapped(axis, letters) {
+    const line = new RegExp(`(&\\w+;|.){1,${letters}}`, "gu");
+    return { ...axis, ticktext: axis.ticktext.map((name) => name.match(line)?.join("<br>") ?? "") };
+  }
+
+  // On a phone Plotly would drop the names that do not fit, or leave the chart itself no room.
+  function fitNames({ xaxis, yaxis, polar }) {
+    if (polar) return { polar: { ...polar, angularaxis: wrapped(polar.angularaxis, 9) } };
+    if (yaxis?.ticktext?.length < 15) return { yaxis: wrapped(yaxis, 14) };
+    if (!xaxis?.ticktext) return {};
+    const names = xaxis.ticktext.length <= 6 ? wrapped(xaxis, 14) : xaxis;
+    return { xaxis: { ...names, tickangle: xaxis.ticktext.length > 2 ? -90 : 0 } };
+  }
+
   function themed(figure) {
     const style = getComputedStyle(document.body);
     const [text, muted, line, surface] = ["--text", "--muted", "--line", "--surface"].map((name) =>
       style.getPropertyValue(name).trim(),
     );
     const axis = (own) => ({ gridcolor: line, linecolor: line, zeroline: false, automargin: true, ...own });
-    const { xaxis, yaxis, polar } = figure.layout;
+    const { xaxis, yaxis, polar } = { ...figure.layout, ...(narrow.matches && fitNames(figure.layout)) };
     const layout = {
       paper_bgcolor: "transparent",
       plot_bgcolor: "transparent",
@@ -23,7 +40,7 @@
     if (polar) {
       layout.polar = { bgcolor: "transparent", radialaxis: axis(polar.radialaxis), angularaxis: axis(polar.angularaxis) };
     } else {
-      Object.assign(layout, { xaxis: axis(xaxis), yaxis: axis(yaxis) });
+      Object.assign(layout, { xaxis: axis({ ticklabeloverflow: "allow", ...xaxis }), yaxis: axis(yaxis) });
     }
     for (const trace of figure.data) {
       trace.hoverinfo ??= "text";
@@ -43,6 +60,7 @@
   }
 
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  narrow.addEventListener("change", draw);
   document.addEventListener("htmx:beforeSwap", (event) => {
     if (event.detail.shouldSwap) event.detail.target.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
   });

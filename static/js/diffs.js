@@ -19,6 +19,13 @@
     return loading.get(file);
   }
 
+  function showMore(button) {
+    const file = button.closest(".diff-file");
+    button.parentElement.remove();
+    loading.set(file, append(file, button.dataset.row));
+    return loading.get(file);
+  }
+
   const storageKey = (diff) => `viewed:${diff.dataset.identity}`;
 
   function countViewed(diff) {
@@ -44,7 +51,12 @@
     if (!file?.matches(".diff-file")) return;
     file.querySelector("details").open = true;
     await load(file);
-    document.getElementById(anchor)?.scrollIntoView({ block: "center" });
+    while (!document.getElementById(anchor) && file.querySelector("[data-row]")) {
+      await showMore(file.querySelector("[data-row]"));
+    }
+    const line = document.getElementById(anchor);
+    if (line && !line.matches(":target")) location.replace(location.hash); // It came too late to be marked.
+    line?.scrollIntoView({ block: "center" });
   }
 
   document.addEventListener("toggle", (event) => {
@@ -54,10 +66,7 @@
   document.addEventListener("click", (event) => {
     const { layout, row } = event.target.dataset;
     if (layout) document.cookie = `diff_layout=${layout}; path=/; max-age=31536000; samesite=lax`;
-    if (row && event.target.closest(".diff-file")) {
-      append(event.target.closest(".diff-file"), row);
-      event.target.parentElement.remove();
-    }
+    if (row && event.target.closest(".diff-file")) showMore(event.target);
   });
 
   document.addEventListener("change", (event) => {
@@ -76,5 +85,6 @@
   });
 
   document.querySelectorAll(".diff").forEach(restoreViewed);
+  window.addEventListener("hashchange", revealAnchor);
   revealAnchor();
 })();

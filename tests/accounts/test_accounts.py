@@ -78,7 +78,7 @@ def test_an_impossible_name_is_just_refused(name):
 
 def test_an_invitation_makes_one_account_with_its_role(benchmark, client):
     maintainer = signed_in(member(benchmark, Role.MAINTAINER))
-    link = maintainer.post("/b/ours/members/", {"role": Role.EVALUATOR.value}).context["link"]
+    link = maintainer.post("/b/ours/members/", {"role": Role.EVALUATOR.value}, follow=True).context["link"]
     assert client.post(link, NEW_ACCOUNT | {"password2": "other"}).status_code == 200
     assert client.post(link, NEW_ACCOUNT).url == "/b/ours/"
     assert role_of(auth.get_user(client), benchmark) == Role.EVALUATOR
@@ -121,7 +121,7 @@ def test_a_maintainer_opens_and_closes_a_benchmark(benchmark, admin_client, clie
 
 def test_a_token_is_shown_once_and_only_its_owner_revokes_it(benchmark):
     owner = signed_in(member(benchmark, Role.VIEWER))
-    page = owner.post("/account/", {"action": "token", "name": "laptop"}).text
+    page = owner.post("/account/", {"action": "token", "name": "laptop"}, follow=True).text
     secret = re.search(r"goldrun_[\w-]{43}", page)[0]
     assert secret not in owner.get("/account/").text
     revoke = f"/account/tokens/{accounts.find_token(secret).pk}/revoke/"

@@ -41,7 +41,7 @@ class BenchmarkForm(forms.ModelForm):
     slug = forms.SlugField(
         max_length=80,
         required=False,
-        help_text="For addresses and --benchmark. Left out, it comes from the name.",
+        help_text="Its name in addresses and commands. Left out, it comes from the name.",
     )
     description = LongText(3, required=False)
 

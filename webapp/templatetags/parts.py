@@ -15,6 +15,7 @@ from evaluations.models import Run, Submission, Task
 from evaluations.services.people import permissions, visibility
 from webapp import navigation
 from webapp.presenters.durations import UNKNOWN, duration
+from webapp.presenters.flags import without_flags
 from webapp.presenters.markdown import render_markdown
 
 register = template.Library()
@@ -22,6 +23,7 @@ register.filter("markdown", render_markdown)
 register.filter(permissions.may_administer)
 register.filter(permissions.may_maintain)
 register.filter("duration", duration)
+register.filter(without_flags)
 
 
 # Verdicts, test statuses and the states of runs and tasks, each with its colour and its sign.

@@ -17,6 +17,7 @@ from evaluations.services.people.roles import visible_tools
 from webapp.access import Request, Rule, allow
 from webapp.forms.accounts import TokenForm
 from webapp.middleware.limits import refusal
+from webapp.redirects import forgetting_secret, new_secret, redirect_with_secret
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 
@@ -72,14 +73,16 @@ def account(request: Request) -> HttpResponse:
 
     token_form = TokenForm(request.POST if action == "token" else None)
     token_form.fields["tool"].queryset = visible_tools(user)  # type: ignore[attr-defined]
+    if token_form.is_valid():
+        return redirect_with_secret(request, accounts.create_token(user, **token_form.cleaned_data))
     context = {
         "password_form": password_form,
         "token_form": token_form,
-        "new_token": accounts.create_token(user, **token_form.cleaned_data) if token_form.is_valid() else "",
+        "new_token": new_secret(request),
         "tokens": user.api_tokens.select_related("tool").order_by("-pk"),
         "memberships": user.memberships.select_related("benchmark"),
     }
-    return render(request, "accounts/account.html", context)
+    return forgetting_secret(request, render(request, "accounts/account.html", context))
 
 
 @allow(Rule.SIGNED_IN)

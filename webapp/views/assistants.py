@@ -1,6 +1,5 @@
 """Launching headless assistants, and watching them work."""
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, Sum
 from django.http import HttpResponse
@@ -16,6 +15,7 @@ from evaluations.task_types import live_task_types
 from evaluations.verdicts import Verdict
 from webapp.access import Request, allow
 from webapp.forms.assistants import LaunchForm, ResumeForm
+from webapp.redirects import refuse
 
 ATTEMPTS_A_PAGE = 100
 
@@ -85,5 +85,5 @@ def resume(request: Request, benchmark: Benchmark, launch_id: int) -> HttpRespon
         ors_sessions.check_workers()
         launches.resume(launch, form.cleaned_data["budget_usd"])
     except InputError as error:
-        messages.error(request, str(error))
+        return refuse(request, error, redirect(launch))
     return redirect(launch)

@@ -21,6 +21,7 @@ from webapp.presenters.boards.address import Address
 from webapp.presenters.boards.page import Page, board_page
 from webapp.presenters.boards.report import report_page
 from webapp.presenters.boards.site import site_zip
+from webapp.redirects import refuse
 
 
 @board_page
@@ -104,8 +105,8 @@ def freeze_release(request: Request, benchmark: Benchmark) -> HttpResponse:
         sheets = [address.board(name).sheet for name in address.task_types]
         release = create_release(benchmark, request.POST.get("name", "").strip(), sheets, user=request.user)
     except InputError as error:
-        messages.error(request, str(error))
-        return redirect(address.url("leaderboards")) if address else redirect("leaderboards", benchmark.slug)
+        back = redirect(address.url("leaderboards")) if address else redirect("leaderboards", benchmark.slug)
+        return refuse(request, error, back)
     return redirect(address.unfiltered().url("leaderboards", release=release.name))
 
 

@@ -14,23 +14,25 @@ from evaluations.services.people.roles import set_public
 from webapp.access import Request, Rule, allow
 from webapp.forms.accounts import InvitationForm, NewAccountForm, RoleForm
 from webapp.middleware.limits import refusal
+from webapp.redirects import forgetting_secret, new_secret, redirect_with_secret
 from webapp.views.accounts import PASSWORD_BACKEND
 
 
 @allow(Role.MAINTAINER)
 @never_cache
 def members(request: Request, benchmark: Benchmark) -> HttpResponse:
-    form, link = InvitationForm(request.POST or None), ""
+    form = InvitationForm(request.POST or None)
     if form.is_valid():
         link = request.build_absolute_uri(accounts.invite(benchmark, by=request.user, **form.cleaned_data))
+        return redirect_with_secret(request, link)
     context = {
         "form": form,
-        "link": link,
+        "link": new_secret(request),
         "roles": Role,
         "memberships": benchmark.memberships.select_related("user").order_by("-role", "user__username"),
         "invitations": benchmark.invitations.filter(expires_at__gt=timezone.now()).order_by("-pk"),
     }
-    return render(request, "accounts/members.html", context)
+    return forgetting_secret(request, render(request, "accounts/members.html", context))
 
 
 @allow(Role.MAINTAINER)

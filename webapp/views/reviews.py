@@ -19,6 +19,7 @@ from evaluations.services.people import permissions, visibility
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.forms.corrections import CorrectionForm
+from webapp.redirects import refuse
 
 PAGE_SIZE = 50
 
@@ -79,22 +80,20 @@ def review(request: Request, submission: Submission) -> HttpResponse:
         "confirm": reviewing.confirm,
         "restore": reviewing.restore,
     }
-    was_waiting = submission.needs_review
+    was_waiting, back = submission.needs_review, redirect(f"{submission.get_absolute_url()}?tab=review")
     try:
         if action in acts:
             acts[action](submission, request.user, reason)
         else:
             reviewing.override(submission, request.user, request.POST.get("verdict", ""), reason)
     except InputError as error:
-        messages.error(request, str(error))
-        request.session["review_reason"] = [submission.pk, reason[:2000]]
+        return refuse(request, error, back)
+    if action == "withdraw" and submission.withdrawal_asked:
+        messages.success(request, "A maintainer has been asked. Until one agrees, it keeps counting.")
     else:
-        if action == "withdraw" and submission.withdrawal_asked:
-            messages.success(request, "A maintainer has been asked. Until one agrees, it keeps counting.")
-            return redirect(f"{submission.get_absolute_url()}?tab=review")
         left = reviewing.review_queue(request.benchmark).count() if was_waiting else 0
         messages.success(request, f"Saved. {count(left, 'submission')} left to review." if left else "Saved.")
-    return redirect(f"{submission.get_absolute_url()}?tab=review")
+    return back
 
 
 @allow(Role.EVALUATOR)
@@ -143,11 +142,12 @@ def cancel(request: Request, run: Run) -> HttpResponse:
 @require_POST
 def manual_review(request: Request, task: Task) -> HttpResponse:
     manual = request.POST.get("manual") == "on"
+    back = redirect(f"{task.get_absolute_url()}?tab=validation")
     try:
         reviewing.set_manual_review(task, request.user, manual, request.POST.get("reason", ""))
     except InputError as error:
-        messages.error(request, str(error))
-    return redirect(f"{task.get_absolute_url()}?tab=validation")
+        return refuse(request, error, back)
+    return back
 
 
 @allow(Role.MAINTAINER)

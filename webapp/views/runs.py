@@ -198,7 +198,6 @@ def _review(request: Request, run: Run, context: Context) -> Context:
     submission = run.submission
     assert submission
     others = reviewing.review_queue(request.benchmark).exclude(pk=submission.pk)
-    kept_for, kept_reason = request.session.pop("review_reason", (None, ""))
     return {
         "history": submission.history.all(),
         "runs": submission.runs.order_by("-pk"),
@@ -209,7 +208,6 @@ def _review(request: Request, run: Run, context: Context) -> Context:
         "may_correct": permissions.may_correct(request.user, submission),
         "next_review": context["maintainer"]
         and (others.filter(pk__gt=submission.pk).first() or others.first()),
-        "kept_reason": kept_reason if kept_for == submission.pk else "",
     }
 
 

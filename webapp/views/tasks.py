@@ -21,6 +21,7 @@ from evaluations.verdicts import Verdict
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.parameters import words
+from webapp.redirects import refuse
 from webapp.views.reviews import gate_context
 
 PAGE_SIZE = 50
@@ -122,8 +123,7 @@ def retire(request: Request, task: Task) -> HttpResponse:
     try:
         tasks = act(task, request.user, request.POST.get("reason", ""))
     except InputError as error:
-        messages.error(request, str(error))
-    else:
-        what = f"the {count(len(tasks), 'checkpoint')} of {task.chain}" if task.chain else task
-        messages.success(request, f"{done} {what}.")
+        return refuse(request, error, redirect(f"{task.get_absolute_url()}?tab=validation"))
+    what = f"the {count(len(tasks), 'checkpoint')} of {task.chain}" if task.chain else task
+    messages.success(request, f"{done} {what}.")
     return redirect(task)

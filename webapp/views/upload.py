@@ -11,11 +11,13 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from evaluations.errors import InputError, NotApplied
 from evaluations.models import Role, Submission, Task
+from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import submitting
 from evaluations.services.people import permissions, visibility
 from evaluations.services.people.roles import visible_tools
 from evaluations.services.people.tools import tool_named
 from evaluations.services.queueing import queue
+from evaluations.workspaces.lines import patch_line_for_any
 from evaluations.workspaces.zips import is_zip
 from webapp.access import Request, allow
 from webapp.forms.upload import AnswerForm, UploadForm
@@ -30,6 +32,7 @@ def upload(request: Request, task: Task) -> HttpResponse:
     context: dict[str, Any] = {
         "task": task,
         "version": task.version,
+        "patch_line": lambda: _patch_line(task),
         "tools": visible_tools(request.user),
         "task_title": visibility.title_of(request.user, task),
     }
@@ -53,6 +56,12 @@ def upload(request: Request, task: Task) -> HttpResponse:
         return render(request, "pages/upload_check.html", context)
     _keep_file_as_text(form)
     return render(request, "pages/upload.html", context, status=400)
+
+
+def _patch_line(task: Task) -> str:
+    if not (task.version and task.version.base_tree):
+        return ""
+    return patch_line_for_any(workspaces.starts_of(task), f"goldrun-task-{task.pk}.patch")
 
 
 def _accept(request: Request, task: Task, form: UploadForm) -> HttpResponse:

@@ -18,6 +18,7 @@ from evaluations.workspaces.ides import ide_for
 from webapp.access import Request, allow
 from webapp.forms.evaluating import PilotForm
 from webapp.parameters import whole_number, words
+from webapp.redirects import refuse, typed_values
 
 LISTED = 50
 
@@ -59,7 +60,8 @@ def evaluate(request: Request, benchmark: Benchmark) -> HttpResponse:
         context |= {
             "pilot": pilot,
             "pilot_form": PilotForm(
-                initial={"size": len(pilot.task_ids), "seed": pilot.seed} if pilot else {}
+                initial=typed_values(request)
+                or ({"size": len(pilot.task_ids), "seed": pilot.seed} if pilot else {})
             ),
             "pending": benchmark.tasks.filter(task_type=task_type.name, state=Task.State.PENDING).count(),
             "is_maintainer": permissions.may_maintain(request.user, benchmark),
@@ -109,6 +111,7 @@ def pilot(request: Request, benchmark: Benchmark) -> HttpResponse:
     task_type, form = request.POST.get("type", ""), PilotForm(request.POST)
     if task_type not in TASK_TYPES:
         raise Http404
+    back = redirect(queue_url(benchmark, task_type, whole_number(request, "tool")))
     try:
         if "end" in request.POST:
             pilots.end_pilot(benchmark, task_type)
@@ -117,8 +120,8 @@ def pilot(request: Request, benchmark: Benchmark) -> HttpResponse:
         else:
             raise InputError("A pilot needs a number of tasks and a seed, both whole numbers.")
     except InputError as error:
-        messages.error(request, str(error))
-    return redirect(queue_url(benchmark, task_type, whole_number(request, "tool")))
+        return refuse(request, error, back)
+    return back
 
 
 @allow(Role.MAINTAINER)

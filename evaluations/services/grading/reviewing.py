@@ -43,7 +43,9 @@ def override(submission: Submission, user: User, verdict: str, reason: str) -> N
     """Put a person's verdict in place of the machine's, which stays on its run."""
     _lock(submission, settled=True)
     if verdict not in OVERRIDES:
-        raise InputError(f"Choose one of these verdicts: {', '.join(OVERRIDES)}.")
+        raise InputError(
+            f"Choose one of these verdicts: {', '.join(each.label.lower() for each in OVERRIDES)}."
+        )
     _change(
         submission,
         user,
