@@ -1,4 +1,14 @@
-from evaluations.models import accounts, assistants, audits, mining, releases, reviews, workspaces  # noqa: F401
+from evaluations.models import (  # noqa: F401  # noqa: F401
+    accounts,
+    assistants,
+    audits,
+    changes,
+    mining,
+    releases,
+    reviews,
+    servers,
+    workspaces,
+)
 from evaluations.models.benchmarks import SAMPLE_SLUG, Benchmark, Membership, Role, Tool
 from evaluations.models.runs import LogChunk, Run, Step, StoredOutcome, Worker
 from evaluations.models.storage import Asset, AssetChunk, Pack, Store

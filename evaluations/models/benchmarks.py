@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from evaluations.errors import InputError
 from evaluations.models.fields import AnyTextField
 
 SAMPLE_SLUG = "sample"
@@ -14,6 +15,9 @@ class Benchmark(models.Model):
     name = models.CharField(max_length=200)
     description = AnyTextField(blank=True)
     public = models.BooleanField(default=False)
+    archived = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="It can be read, but not changed."
+    )
     config = AnyTextField(blank=True, help_text="The text of benchmark.toml.")
     config_folder = models.TextField(
         blank=True, editable=False, help_text="Where the config's relative paths start."
@@ -39,9 +43,30 @@ class Benchmark(models.Model):
         return reverse("benchmark", args=[self.slug])
 
     @classmethod
+    def at_slug(cls, slug: str) -> "Benchmark | None":
+        """The benchmark that has this slug, or else the one that last had it."""
+        return cls.objects.filter(slug=slug).first() or cls.objects.filter(former_slugs__slug=slug).first()
+
+    def refuse_if_archived(self) -> None:
+        if self.archived:
+            raise InputError(
+                f"{self} is archived, so it cannot be changed. A maintainer can reopen it under Settings."
+            )
+
+    @classmethod
     def touch(cls, pk: int) -> None:
         """Note that results changed. Call it last in a transaction: it locks a row that many share."""
         cls.objects.filter(pk=pk).update(revision=models.F("revision") + 1)
+
+
+class FormerSlug(models.Model):
+    """Keeps a benchmark's old links and scripts working, until another benchmark takes the slug."""
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="former_slugs")
+    slug = models.SlugField(max_length=80, unique=True)
+
+    def __str__(self) -> str:
+        return self.slug
 
 
 class Role(models.IntegerChoices):
@@ -66,6 +91,22 @@ class Tool(models.Model):
     """An assistant with its model and version: one leaderboard row."""
 
     name = models.CharField(max_length=200, unique=True)
+    spelling_digest = models.CharField(  # noqa: DJ001 (nulls do not collide)
+        max_length=64,
+        null=True,
+        unique=True,
+        editable=False,
+        help_text="Keeps two spellings of a name from being added at once. Older tools have none.",
+    )
+    merged_names = models.JSONField(
+        default=list, db_default=[], editable=False, help_text="Those of the tools merged into it."
+    )
+    added_by = models.ManyToManyField(
+        settings.AUTH_USER_MODEL,
+        editable=False,
+        related_name="+",
+        help_text="Who added it again, not seeing the benchmarks that use it.",
+    )
     model = models.CharField(max_length=200, blank=True)
     version = models.CharField(max_length=100, blank=True)
     mode = models.CharField(max_length=100, blank=True)

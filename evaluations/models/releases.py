@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from evaluations.models.benchmarks import Benchmark
+from evaluations.models.fields import AnyTextField
 
 
 class Release(models.Model):
@@ -15,6 +16,9 @@ class Release(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )
     created_at = models.DateTimeField(auto_now_add=True)
+    selection = AnyTextField(blank=True, db_default="", help_text="The filters that it was frozen under.")
+    note = AnyTextField(blank=True, db_default="")
+    withdrawal = AnyTextField(blank=True, db_default="", help_text="Why it was withdrawn, if it was.")
 
     class Meta:
         ordering = ["-pk"]
@@ -22,6 +26,16 @@ class Release(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def caveats(self) -> list[str]:
+        """What must be said wherever its figures are shown."""
+        said = {
+            "This release was withdrawn": self.withdrawal,
+            "This release was frozen from a filtered view": self.selection,
+            "A maintainer's note on this release": self.note,
+        }
+        return [f"{lead}: {text}" for lead, text in said.items() if text]
 
 
 class FrozenSheet(models.Model):

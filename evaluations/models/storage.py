@@ -11,6 +11,9 @@ class Asset(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     size = models.PositiveBigIntegerField()
     created_at = models.DateTimeField(auto_now_add=True)
+    saved_again_at = models.DateTimeField(
+        null=True, blank=True, help_text="Someone may have been about to refer to it since."
+    )
 
     def __str__(self) -> str:
         return self.digest

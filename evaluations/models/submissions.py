@@ -110,6 +110,12 @@ class ReportedScore(models.Model):
     tool = models.ForeignKey(Tool, models.PROTECT, related_name="reported_scores")
     score = models.FloatField()
     origin = AnyTextField()
+    imports = AnyJSONField(
+        default=list,
+        db_default=[],
+        blank=True,
+        help_text="Each import that gave it, oldest first: a `ScoreImport`'s id or null, score and origin.",
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["task", "tool"], name="one_reported_score")]

@@ -31,7 +31,8 @@ from evaluations.services.storage.schema import from_later_release
 FORMAT_FAMILY = "goldrun-backup-"
 FORMAT = f"{FORMAT_FAMILY}1"
 MANIFEST = "manifest.json"
-LEFT_OUT = ("evaluations.worker", "sessions.session")  # They describe the moment, not the data.
+# They describe the moment, not the data.
+LEFT_OUT = ("evaluations.server", "evaluations.worker", "sessions.session")
 READ_ROWS = 20  # A row can hold a megabyte.
 BATCH_BYTES = 4 * MB
 
