@@ -18,6 +18,9 @@ class Benchmark(models.Model):
     archived = models.BooleanField(
         default=False, db_default=False, editable=False, help_text="It can be read, but not changed."
     )
+    hides_patches = models.BooleanField(
+        default=False, db_default=False, help_text="From whoever has not handed in their task."
+    )
     config = AnyTextField(blank=True, help_text="The text of benchmark.toml.")
     config_folder = models.TextField(
         blank=True, editable=False, help_text="Where the config's relative paths start."

@@ -83,6 +83,7 @@ class Submission(models.Model):
     # Unknown is null, never zero.
     seconds = models.FloatField(null=True, blank=True)
     cost_usd = models.FloatField(null=True, blank=True)
+    price_source = AnyTextField(blank=True, db_default="", help_text="Of a cost that Goldrun counted.")
     input_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     cached_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     output_tokens = models.PositiveBigIntegerField(null=True, blank=True)
