@@ -3,7 +3,7 @@ from evaluations.models import (  # noqa: F401  # noqa: F401
     assistants,
     audits,
     changes,
-    merge_reviews,  # noqa: F401
+    merge_reviews,
     mining,
     releases,
     reviews,

@@ -33,6 +33,7 @@ class Filters:
     until: datetime.date | None = None
     common: bool = False  # Only tasks that every shown tool attempted.
     task_ids: frozenset[int] | None = None
+    fair: bool = False  # Only tasks with no open finding.
 
     def __bool__(self) -> bool:
         return any(getattr(self, field.name) != field.default for field in fields(self))
@@ -48,6 +49,7 @@ class Filters:
             and (not self.subset or task.subset in self.subset)
             and (not self.since or (task.date is not None and task.date >= self.since))
             and (not self.until or (task.date is not None and task.date <= self.until))
+            and not (self.fair and task.has_findings)
             and (self.task_ids is None or task.id in self.task_ids)
         )
 

@@ -36,6 +36,7 @@ class TaskFacts:
     gold_lines: int | None = None
     date: datetime.date | None = None
     tags: Sequence[str] = ()
+    has_findings: bool = False  # Its audit has an open finding.
 
 
 @dataclass(frozen=True, slots=True)

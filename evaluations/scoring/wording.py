@@ -3,7 +3,7 @@
 from evaluations.scoring.board import Board, Row
 from evaluations.scoring.layout import Figure
 from evaluations.scoring.sheet import Result
-from evaluations.wording import count
+from evaluations.wording import count, some
 
 DASH = "\N{EN DASH}"
 NAMED_RIVALS = 3
@@ -115,3 +115,22 @@ def headline(board: Board) -> str:
 def summary(board: Board) -> str:
     """The headline, for places that have no notice of their own on provisional scores."""
     return f"{headline(board)} {provisional_note(board)}".strip()
+
+
+def fair_note(whole: Board, fair: Board) -> str:
+    """Says who leads on the tasks with no open finding, where that differs. Otherwise it is ""."""
+    everywhere, there = (
+        [row.tool.name for row in board.rows if row.rank == 1 and row.solved] for board in (whole, fair)
+    )
+    if not fair.rows or set(everywhere) == set(there):
+        return ""
+    return (
+        f"The leader differs. On the {count(len(fair.sheet.tasks), 'task')} with no open finding, "
+        f"{_leading(there)}. On all {len(whole.sheet.tasks):,}, {_leading(everywhere)}."
+    )
+
+
+def _leading(names: list[str]) -> str:
+    if len(names) == 1:
+        return f"{names[0]} leads"
+    return f"{some(names)} share the lead" if names else "no tool has solved any"

@@ -34,6 +34,7 @@ class BoardQuery(Schema):
     since: datetime.date | None = None
     until: datetime.date | None = None
     common: bool = Field(False, description="Only tasks that every shown tool attempted.")
+    fair: bool = Field(False, description="Only tasks whose audit has no open finding.")
     pilot: bool = Field(False, description="Only the tasks of the pilot.")
     release: str = ""
 

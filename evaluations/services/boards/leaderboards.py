@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from django.db.models import Count, Max
@@ -12,6 +12,7 @@ from django.utils.text import get_text_list
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Task, Tool, Validation
 from evaluations.models.releases import Release
+from evaluations.scoring import wording
 from evaluations.scoring.board import Board, make_board
 from evaluations.scoring.filters import NO_FILTERS, Filters, narrow
 from evaluations.scoring.sheet import Sheet, ToolFacts
@@ -97,3 +98,15 @@ def board_of(
     sheet = sheet_of(benchmark, task_type, release)
     key = benchmark.pk, task_type, release, filters
     return _boards.get(key, sheet, lambda: make_board(narrow(sheet, filters), layout_of(task_type)))
+
+
+def fair_note(
+    benchmark: Benchmark, task_type: str, filters: Filters = NO_FILTERS, release: Release | None = None
+) -> str:
+    """A sentence if leaving out the tasks with an open finding changes the leader of this view, else ""."""
+    if not any(task.has_findings for task in sheet_of(benchmark, task_type, release).tasks):
+        return ""
+    whole, fair = (
+        board_of(benchmark, task_type, replace(filters, fair=only), release) for only in (False, True)
+    )
+    return wording.fair_note(whole, fair)

@@ -10,6 +10,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool, Validation
+from evaluations.models.audits import StoredFinding
 from evaluations.scoring.board import Mean
 from evaluations.scoring.layout import Layout
 from evaluations.scoring.sheet import Attempt, Line, Result, Sheet, Source, TaskFacts, ToolFacts
@@ -40,7 +41,8 @@ def layout_of(task_type: str) -> Layout:
 
 def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:
     in_view = benchmark.tasks.filter(IS_SCORED, task_type=task_type)
-    tasks = [TaskFacts(*row) for row in in_view.values_list(*(field.name for field in fields(TaskFacts)))]
+    facts = in_view.annotate(has_findings=Exists(StoredFinding.objects.open().filter(task=OuterRef("pk"))))
+    tasks = [TaskFacts(*row) for row in facts.values_list(*(field.name for field in fields(TaskFacts)))]
     reader = _LineReader(tasks, layout_of(task_type).metrics)
     ids = in_view.order_by().values("pk")
     reader.read_submissions(Submission.objects.filter(task__in=ids, outdated=False))

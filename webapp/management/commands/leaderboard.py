@@ -3,7 +3,8 @@ from typing import Any
 
 from evaluations.scoring import wording
 from evaluations.scoring.export import row_record
-from evaluations.services.boards.leaderboards import board_of, choose_type, unscored_note
+from evaluations.scoring.filters import Filters
+from evaluations.services.boards.leaderboards import board_of, choose_type, fair_note, unscored_note
 from evaluations.services.boards.releases import find_release
 from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 
@@ -15,12 +16,15 @@ class Command(GoldrunCommand):
         add_flag(parser, "benchmark", metavar="SLUG")
         add_flag(parser, "task_type", metavar="TYPE")
         add_flag(parser, "release", metavar="NAME", help="a frozen release, in place of today's results")
+        add_flag(parser, "fair", action="store_true", help="only tasks whose audit has no open finding")
 
     def run(self, **options: Any) -> None:
         benchmark = find_benchmark(options["benchmark"])
         task_type = choose_type(benchmark, options["task_type"])
         release = find_release(benchmark, options["release"])
-        board = board_of(benchmark, task_type, release=release)
+        board = board_of(benchmark, task_type, Filters(fair=options["fair"]), release)
+        if note := fair_note(benchmark, task_type, release=release):
+            self.progress(note)
         if not release and (note := unscored_note(benchmark, task_type)):
             self.progress(note)
         if note := wording.provisional_note(board):

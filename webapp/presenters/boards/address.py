@@ -47,7 +47,8 @@ class Address:
         since, until = _date(query, "since"), _date(query, "until")
         if since and until and since > until:
             raise InputError(f"The window ends on {until}, before it starts on {since}.")
-        filters = Filters(**chosen, since=since, until=until, common=query.get("common", "").lower() in YES)
+        chosen |= {name: query.get(name, "").lower() in YES for name in ("common", "fair")}
+        filters = Filters(**chosen, since=since, until=until)
         release = find_release(benchmark, query.get("release"))
         # A pilot can be drawn again, so it has no say in a release.
         return cls(benchmark, filters, release, pilot=not release and query.get("pilot", "").lower() in YES)
@@ -57,10 +58,15 @@ class Address:
         return self.pilot or bool(self.filters)
 
     def board(self, task_type: str) -> Board:
-        filters = self.filters
-        if self.pilot:
-            filters = replace(filters, task_ids=pilot_task_ids(self.benchmark, task_type) or frozenset())
-        return leaderboards.board_of(self.benchmark, task_type, filters, self.release)
+        return leaderboards.board_of(self.benchmark, task_type, self._filters_for(task_type), self.release)
+
+    def fair_note(self, task_type: str) -> str:
+        return leaderboards.fair_note(self.benchmark, task_type, self._filters_for(task_type), self.release)
+
+    def _filters_for(self, task_type: str) -> Filters:
+        if not self.pilot:
+            return self.filters
+        return replace(self.filters, task_ids=pilot_task_ids(self.benchmark, task_type) or frozenset())
 
     def whole_sheet(self, task_type: str) -> Sheet:
         return leaderboards.sheet_of(self.benchmark, task_type, self.release)
@@ -75,6 +81,7 @@ class Address:
         values = {name: getattr(self.filters, name) for name in (*LISTS, "since", "until")}
         values |= {
             "common": int(self.filters.common),
+            "fair": int(self.filters.fair),
             "pilot": int(self.pilot),
             "release": self.release and self.release.name,
         }

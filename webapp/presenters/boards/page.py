@@ -99,6 +99,12 @@ class Page:
             ],
             "menus": address.menus(_choices_in(sheets)),
             "dated": any(task.date for sheet in sheets for task in sheet.tasks),
+            "has_findings": any(task.has_findings for sheet in sheets for task in sheet.tasks),
+            "fair_notes": [
+                (TASK_TYPES[sheet.task_type], note)
+                for sheet in sheets
+                if (note := address.fair_note(sheet.task_type))
+            ],
             "has_pilot": not address.release and Pilot.objects.filter(benchmark=address.benchmark).exists(),
             "unisolated": any(sheet.unisolated for sheet in sheets),
             "provisional": self.task_type and wording.provisional_note(self.board),
