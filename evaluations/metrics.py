@@ -12,6 +12,15 @@ class TestCounts(TypedDict):
     broken: int  # Required tests that passed before, and no longer do.
 
 
+class WiderCounts(TypedDict):
+    """Of a patch that passed the required tests, and then ran the repository's other tests."""
+
+    other_files: int  # The test files that were run.
+    all_other_files: int
+    other_tests: int  # Their tests that gold passes.
+    other_broken: int
+
+
 class ProgressMetrics(TypedDict):
     """Of an import or a mining run, until it ends."""
 

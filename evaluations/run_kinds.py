@@ -39,6 +39,9 @@ class StepRole(StrEnum):
     BASELINE = "baseline"  # Of a recipe trial, on the start tree, where tests are meant to fail.
     GOLD = "gold"  # Of a recipe trial, on the gold tree.
     GOLD_CONTROL = "gold_control"  # Gold, run again before a submission is blamed.
+    WIDER = "wider_suite"  # The repository's other tests, on the submission.
+    BASE_CONTROL = "base_control"  # The base commit, run to see that a test passed before it broke.
+    OWN_INSTALL = "own_install"  # The submission again, without what only gold's manifests install.
     KEPT_SANDBOX = "kept_sandbox"  # Its log says where the sandbox was left.
 
 

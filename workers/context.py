@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from threading import Lock
 from typing import IO, Any
@@ -17,6 +17,7 @@ from evaluations.models import Asset
 from evaluations.payloads import GradePayload
 from evaluations.run_kinds import StepRole
 from evaluations.sandbox import Command, Exit, Sandbox, SandboxSpec, Sink, Steps
+from evaluations.services.grading import remembering
 from evaluations.services.queueing import queue
 from evaluations.services.storage import assets
 from evaluations.trees.mirror import Mirror
@@ -61,6 +62,7 @@ class WorkerContext:
         self._snapshots: list[tuple[SandboxSpec, Snapshot]] = []
         self._in_use: dict[int, _InUse] = {}
         self._wrote_too_much = False
+        self.largest_time_share = 0.0  # Of its time limit, the most that any command used.
 
     def snapshot(self, spec: SandboxSpec) -> Snapshot:
         if not (found := next((snapshot for known, snapshot in self._snapshots if known == spec), None)):
@@ -125,6 +127,7 @@ class WorkerContext:
         if ended.limit:
             self.spend(sandbox)
         self._wrote_too_much |= ended.limit == "disk"
+        self.largest_time_share = max(self.largest_time_share, ended.seconds / command.timeout_seconds)
         return ended
 
     def spend(self, sandbox: Sandbox) -> None:
@@ -136,6 +139,20 @@ class WorkerContext:
 
     def open_asset(self, digest: str) -> IO[bytes]:
         return assets.open_asset(Asset.objects.get(digest=digest))
+
+    def steps_as(self, role: str) -> AbstractContextManager[None]:
+        return self._claim.steps_as(role)
+
+    def recall(self, key: str) -> dict[str, Any] | None:
+        return remembering.recall(self._validation_id(), key)
+
+    def remember(self, key: str, data: dict[str, Any]) -> None:
+        remembering.remember(self._validation_id(), key, data)
+
+    def _validation_id(self) -> int:
+        found = self._run.validation_id or (self._run.version and self._run.version.task.validation_id)
+        assert found
+        return found
 
     def _sharing_key(self, spec: SandboxSpec, snapshot: Snapshot) -> str:
         """References never share with submissions, nor one tool with another."""

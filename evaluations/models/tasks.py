@@ -164,3 +164,14 @@ class Validation(models.Model):
     @cached_property
     def findings(self) -> Findings:
         return Findings.from_json(self.stored_findings)
+
+
+class GoldResult(models.Model):
+    """What gold did in a run beyond its validation, which a submission needed and later ones may."""
+
+    validation = models.ForeignKey(Validation, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=64)
+    data = AnyJSONField(help_text="The task type's own.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["validation", "key"], name="one_gold_result_per_key")]
