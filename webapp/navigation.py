@@ -15,6 +15,7 @@ SECTIONS = {
     "evaluate": "Evaluate",
     "submissions": "Submissions",
     "review_queue": "Review",
+    "blind_review": "Blind review",
 }
 MANAGE = {
     "import": "Import",

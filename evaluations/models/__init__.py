@@ -1,4 +1,4 @@
-from evaluations.models import (  # noqa: F401  # noqa: F401
+from evaluations.models import (  # noqa: F401
     accounts,
     assistants,
     audits,

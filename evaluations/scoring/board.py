@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from evaluations.scoring.layout import Figure, Layout
 from evaluations.scoring.pairing import Units, UnitScores, rank_ranges
+from evaluations.scoring.quality import NOTHING_MEASURED, MergeRate, Quality, TypicalFootprint, quality_of
 from evaluations.scoring.sheet import Line, Result, Sheet, Source, ToolFacts
 from evaluations.scoring.statistics import wilson_interval
 
@@ -49,6 +50,8 @@ class Row:
     before_cutoff: int  # Tasks in view that the model could have met in training.
     figures: dict[str, Figure]
     validating: int = 0  # As the sheet's.
+    would_merge: MergeRate | None = None
+    footprint: TypicalFootprint | None = None
 
     @property
     def provisional(self) -> bool:
@@ -67,6 +70,7 @@ class Board:
     rows: list[Row]
     columns: list[Figure]  # The task type's own, without regard to their values.
     units: int
+    quality: Quality = NOTHING_MEASURED
 
     @property
     def chained(self) -> bool:
@@ -92,6 +96,7 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
     entrants = [tool for tool in tools if any(sheet.lines[tool].results)]
     scores = [UnitScores(sheet.lines[tool].results, units) for tool in entrants]
     ranges = dict(zip(entrants, rank_ranges(scores), strict=True))
+    quality = quality_of(sheet)
     rows: list[Row] = []
     for place, tool in enumerate(tools, start=1):
         line = sheet.lines[tool]
@@ -118,11 +123,13 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
                 before_cutoff=bisect_right(dates, tool.cutoff) if tool.cutoff else 0,
                 figures={figure.key: figure for figure in layout.figures(sheet.tasks, line.results)},
                 validating=sheet.validating,
+                would_merge=quality.would_merge.get(tool.id),
+                footprint=quality.footprints.get(tool.id),
                 **tallies,
             )
         )
     columns = {key: figure for row in rows for key, figure in row.figures.items()}
-    return Board(sheet, layout, rows, list(columns.values()), units.count)
+    return Board(sheet, layout, rows, list(columns.values()), units.count, quality)
 
 
 def _tallies(line: Line) -> dict:

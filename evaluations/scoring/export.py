@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from evaluations.scoring.board import Row
@@ -38,6 +39,8 @@ def row_record(row: Row) -> Record:
         "before_cutoff": row.before_cutoff,
         "columns": {key: figure.value for key, figure in row.figures.items()},
         "pending": row.pending,
+        "would_merge": asdict(row.would_merge) if row.would_merge else {},
+        "footprint": asdict(row.footprint) if row.footprint else {},
     }
 
 

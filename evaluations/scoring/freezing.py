@@ -6,7 +6,17 @@ import zlib
 from dataclasses import asdict, fields
 from typing import Any
 
-from evaluations.scoring.sheet import Attempt, Line, Result, Sheet, Source, TaskFacts, ToolFacts
+from evaluations.scoring.sheet import (
+    Attempt,
+    Footprint,
+    Line,
+    Result,
+    Sheet,
+    Source,
+    TaskFacts,
+    ToolFacts,
+    Votes,
+)
 
 
 def freeze(sheet: Sheet) -> bytes:
@@ -19,12 +29,15 @@ def freeze(sheet: Sheet) -> bytes:
         }
         for tool, line in sheet.lines.items()
     ]
+    task_ids = {task.id for task in sheet.tasks}
     stored = {
         "task_type": sheet.task_type,
         "tasks": [asdict(task) for task in sheet.tasks],
         "results": [asdict(result) for result in numbers],
         "lines": lines,
         "unisolated": sheet.unisolated,
+        "votes": [each._asdict() for each in sheet.votes if each.task_id in task_ids],
+        "footprints": [each._asdict() for each in sheet.footprints if each.task_id in task_ids],
     }
     return zlib.compress(json.dumps(stored, default=datetime.date.isoformat).encode())
 
@@ -39,7 +52,14 @@ def thaw(data: bytes) -> Sheet:
         line["submissions"] = [ids and tuple(ids) for ids in line["submissions"]]
         lines[tool] = Line(**line)
     tasks = [TaskFacts(**_with_date(task, "date")) for task in stored["tasks"]]
-    return Sheet(stored["task_type"], tasks, lines, stored.get("unisolated", False))
+    return Sheet(
+        stored["task_type"],
+        tasks,
+        lines,
+        stored.get("unisolated", False),
+        votes=[Votes(**each) for each in stored.get("votes", ())],
+        footprints=[Footprint(**each) for each in stored.get("footprints", ())],
+    )
 
 
 def _result(stored: dict[str, Any]) -> Result:

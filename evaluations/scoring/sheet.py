@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from evaluations.verdicts import Verdict
 
@@ -118,6 +118,29 @@ class Line:
         return cls([None] * size, [None] * size, [None] * size, [None] * size, [0] * size)
 
 
+class Votes(NamedTuple):
+    """How many blind reviewers would merge one resolved patch, and how many would not."""
+
+    tool_id: int | None  # None is gold.
+    task_id: int
+    yes: int
+    no: int
+    is_sample: bool
+
+
+class Footprint(NamedTuple):
+    """Of one resolved patch. See `metrics.FootprintMetrics`."""
+
+    tool_id: int
+    task_id: int
+    files: int
+    lines: int
+    gold_files: int
+    gold_lines: int
+    outside_gold: int
+    adds_tests: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     task_type: str
@@ -125,3 +148,6 @@ class Sheet:
     lines: dict[ToolFacts, Line]
     unisolated: bool = False  # Some of its verdicts came from the local sandbox.
     validating: int = 0  # Tasks whose validation, still to end, may change its results.
+    # Narrowing a sheet leaves these whole. `quality_of` takes those in view.
+    votes: Sequence[Votes] = ()
+    footprints: Sequence[Footprint] = ()

@@ -59,6 +59,8 @@ class RowOut(Schema):
     sources: dict[str, int]
     before_cutoff: int = Field(description="Tasks dated up to the model's cut-off.")
     columns: dict[str, float | None] = Field(description="The task type's own figures.")
+    would_merge: dict[str, int | float] = Field({}, description="From blind review. Empty with none.")
+    footprint: dict[str, int | float] = Field({}, description="Of its resolved patches, against gold.")
 
 
 class ComparisonOut(Schema):

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from webapp.views import board_evidence, leaderboards, planning
+from webapp.views import blind_review, board_evidence, leaderboards, planning
 
 BOARD = "b/<slug:slug>/leaderboards/<slug:task_type>/"
 
@@ -8,6 +8,9 @@ urlpatterns = [
     path("b/<slug:slug>/leaderboards/", leaderboards.overview, name="leaderboards"),
     path("b/<slug:slug>/leaderboards/site.zip", leaderboards.site, name="board_site"),
     path("b/<slug:slug>/releases/", leaderboards.freeze_release, name="freeze_release"),
+    path("b/<slug:slug>/blind/", blind_review.start, name="blind_review"),
+    path("b/<slug:slug>/blind/answers/", blind_review.findings, name="blind_findings"),
+    path("b/<slug:slug>/blind/<uuid:key>/", blind_review.patch, name="blind_patch"),
     path("b/<slug:slug>/plan/", planning.plan, name="plan"),
     path(BOARD + "report/", leaderboards.report, name="board_report"),
     path(BOARD, leaderboards.leaderboard, name="leaderboard"),

@@ -50,6 +50,7 @@ def chain_page(request: Request, submission: Submission) -> HttpResponse:
         "tests_chart": _tests_chart(steps),
         "size_chart": _size_chart(steps),
         "shown": shown,
+        "patch_hidden": "" if visibility.may_see_patch(request.user, shown) else visibility.PATCH_HIDDEN,
         "start": start,
         "solution": solution,
         "section": "submissions",

@@ -19,6 +19,7 @@ from webapp.access import Request, allow
 from webapp.presenters.boards import charts, tables
 from webapp.presenters.boards.address import Address
 from webapp.presenters.boards.page import Page, board_page
+from webapp.presenters.boards.quality import quality_table
 from webapp.presenters.boards.report import report_page
 from webapp.presenters.boards.site import site_zip
 from webapp.redirects import refuse
@@ -71,6 +72,7 @@ def leaderboard(page: Page) -> HttpResponse:
         "exposed": [row.tool.name for row in board.rows if row.before_cutoff],
         "rows": [tables.table_row(board, row, page.tool_link) for row in rows],
         "columns": [(column, sort_urls[column.key]) for column in board.columns],
+        "quality": quality_table(board),
         "sort_urls": sort_urls,
         "order": order,
         "chart": charts.score_chart(board, page.tool_link),

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
 from evaluations.services.people import accounts, permissions
-from evaluations.services.people.roles import set_public
+from evaluations.services.people.roles import set_hides_patches, set_public
 from webapp.access import Request, Rule, allow
 from webapp.forms.accounts import InvitationForm, NewAccountForm, RoleForm
 from webapp.middleware.limits import refusal
@@ -64,6 +64,10 @@ def revoke_invitation(request: Request, benchmark: Benchmark, invitation_id: int
 @allow(Role.MAINTAINER)
 @require_POST
 def visibility(request: Request, benchmark: Benchmark) -> HttpResponse:
+    if "hides_patches" in request.POST:
+        set_hides_patches(benchmark, request.POST["hides_patches"] == "yes")
+        messages.success(request, f"Patches are {'hidden' if benchmark.hides_patches else 'open'}.")
+        return redirect("members", benchmark.slug)
     set_public(benchmark, request.POST.get("public") == "yes")
     messages.success(request, f"{benchmark} is {'public' if benchmark.public else 'private'}.")
     return redirect("members", benchmark.slug)

@@ -149,6 +149,8 @@ def _tests(request: Request, run: Run, context: Context) -> Context:
 def _diff(request: Request, run: Run, context: Context) -> Context:
     submission = run.submission
     assert submission
+    if not visibility.may_see_patch(request.user, submission):
+        return {"patch_hidden": visibility.PATCH_HIDDEN}
     _, start, solution = trees_of(submission)
     found: Context = {"start": start, "solution": solution, "version": run.version or submission.version}
     if not solution:

@@ -7,7 +7,7 @@ from django.shortcuts import render
 
 from evaluations.models import Benchmark, Role, Run, Submission, Tool
 from evaluations.models.submissions import VERDICT_CHOICES
-from evaluations.services.people.visibility import may_read_notes, without_sealed
+from evaluations.services.people.visibility import PATCH_HIDDEN, may_read_notes, may_see_patch, without_sealed
 from evaluations.services.queueing.status import progress_of, running_scores, stall_of
 from evaluations.services.storage.assets import open_asset
 from evaluations.task_types import TASK_TYPES
@@ -55,6 +55,8 @@ def submission_list(request: Request, benchmark: Benchmark) -> HttpResponse:
 
 @allow(Role.VIEWER)
 def patch_file(request: Request, submission: Submission) -> FileResponse:
+    if not may_see_patch(request.user, submission):
+        raise PermissionDenied(PATCH_HIDDEN)
     name = f"submission-{submission.pk}.patch"
     return FileResponse(
         open_asset(submission.patch), as_attachment=True, filename=name, content_type="text/x-diff"
@@ -64,7 +66,7 @@ def patch_file(request: Request, submission: Submission) -> FileResponse:
 @allow(Role.EVALUATOR)
 def transcript_file(request: Request, submission: Submission) -> FileResponse:
     if not may_read_notes(request.user, submission):
-        raise PermissionDenied("This transcript quotes a checkpoint that your work has not reached.")
+        raise PermissionDenied("This transcript shows a task that your own work has not reached.")
     if submission.transcript is None:
         raise Http404
     name = f"submission-{submission.pk}-transcript.txt"

@@ -1,6 +1,7 @@
 """What a report says of a benchmark beside its results."""
 
 from evaluations.models import Benchmark, Submission, Task
+from evaluations.models.audits import StoredFinding
 from evaluations.scoring.doubts import Circumstances
 
 
@@ -10,5 +11,9 @@ def circumstances_of(benchmark: Benchmark, task_type: str) -> Circumstances:
     unreviewed = Submission.objects.filter(task__in=tasks, counted=True, needs_review=True)
     return Circumstances(
         quarantined=tasks.filter(state=Task.State.QUARANTINED).count(),
+        retired=tasks.filter(state=Task.State.RETIRED).count(),
+        questioned_tasks=set(
+            StoredFinding.objects.open().filter(task__in=tasks).values_list("task", flat=True)
+        ),
         unreviewed_tasks=set(unreviewed.values_list("task", flat=True)),
     )

@@ -1,4 +1,4 @@
-"""Reads a benchmark's counted results into a sheet, in six queries however many there are."""
+"""Reads a benchmark's counted results into a sheet, in a fixed number of queries however many there are."""
 
 import json
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from evaluations.models.audits import StoredFinding
 from evaluations.scoring.board import Mean
 from evaluations.scoring.layout import Layout
 from evaluations.scoring.sheet import Attempt, Line, Result, Sheet, Source, TaskFacts, ToolFacts
+from evaluations.services.boards.quality import read_footprints, read_votes
 from evaluations.task_types import TASK_TYPES
 
 ROWS_AT_ONCE = 5_000
@@ -56,7 +57,15 @@ def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:
     )
     lines = {ToolFacts(*row): reader.lines[row[0]] for row in tools}
     validating = unsettled_tasks(benchmark).filter(task_type=task_type).count()
-    return Sheet(task_type, tasks, lines, local.exists(), validating)
+    return Sheet(
+        task_type,
+        tasks,
+        lines,
+        local.exists(),
+        validating,
+        votes=read_votes(in_view),
+        footprints=read_footprints(in_view),
+    )
 
 
 class _LineReader:

@@ -52,3 +52,8 @@ def visible_tools(user: Reader) -> QuerySet[Tool]:
 def set_public(benchmark: Benchmark, public: bool) -> None:
     benchmark.public = public
     benchmark.save(update_fields=["public"])
+
+
+def set_hides_patches(benchmark: Benchmark, hides: bool) -> None:
+    benchmark.hides_patches = hides
+    benchmark.save(update_fields=["hides_patches"])

@@ -22,6 +22,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Submission, Task, Tool
+from evaluations.models.merge_reviews import MergeReview
 from evaluations.models.reviews import HistoryEntry
 from evaluations.models.workspaces import Workspace
 from evaluations.scoring.sealing import seal
@@ -32,6 +33,7 @@ from evaluations.verdicts import Verdict
 
 Submissions = TypeVar("Submissions", bound=QuerySet[Submission])
 
+PATCH_HIDDEN = "This benchmark shows a task's patches only to those who have handed in that task."
 SEALED = "Results stay hidden until the chain's last checkpoint is handed in."
 QUARANTINED = "The task is quarantined, so nothing is graded."
 OPENLY_EXPLAINED = (HistoryEntry.Action.MANUAL_ON, HistoryEntry.Action.MANUAL_OFF)
@@ -107,10 +109,25 @@ def tasks_titled(user: Reader, benchmark: Benchmark, words: str) -> QuerySet[Tas
     return found
 
 
+def may_see_patch(user: Reader, submission: Submission) -> bool:
+    """A benchmark can hide patches from whoever could copy one: all who have yet to hand in their task."""
+    task = submission.task
+    if not task.benchmark.hides_patches or has_role(user, task.benchmark, Role.MAINTAINER):
+        return True
+    return (
+        has_role(user, task.benchmark, Role.EVALUATOR)
+        and task.submissions.filter(user_id=user.pk or 0).exists()
+    )
+
+
 def may_read_notes(user: Reader, submission: Submission) -> bool:
     """Whether its notes and transcript are open. They may quote the prompt."""
     task = submission.task
-    return has_role(user, task.benchmark, Role.EVALUATOR) and not locked_behind(user, task)
+    return (
+        has_role(user, task.benchmark, Role.EVALUATOR)
+        and not locked_behind(user, task)
+        and may_see_patch(user, submission)
+    )
 
 
 def _locked_tasks(user: Reader, benchmark: Benchmark) -> QuerySet[Task]:
@@ -303,12 +320,12 @@ def open_gold(user: User, task: Task) -> None:
 
 
 def has_seen_gold(user: User | None, task: Task) -> bool:
-    """Whether this person has opened the gold of any task of the same issue."""
+    """Whether this person has opened the gold, or reviewed a patch blind, on any task of the same issue."""
     if user is None:
         return False
-    return HistoryEntry.objects.filter(
-        action=HistoryEntry.Action.OPEN_GOLD, user=user, task__benchmark=task.benchmark_id, task__key=task.key
-    ).exists()
+    issue = {"user": user, "task__benchmark": task.benchmark_id, "task__key": task.key}
+    opened = HistoryEntry.objects.filter(action=HistoryEntry.Action.OPEN_GOLD, **issue)
+    return opened.exists() or MergeReview.objects.filter(**issue).exists()
 
 
 def tools_waiting(task: Task) -> list[Tool]:

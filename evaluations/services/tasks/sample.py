@@ -1,12 +1,18 @@
 """Loads the bundled sample benchmark."""
 
+from collections.abc import Sequence
+from itertools import cycle
+
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.utils import timezone
 from filelock import FileLock
 
-from evaluations.models import SAMPLE_SLUG, Benchmark
+from evaluations.models import SAMPLE_SLUG, Benchmark, Submission, Task
+from evaluations.models.merge_reviews import MergeReview
 from evaluations.services.grading import batches
 from evaluations.services.tasks import importing
+from evaluations.task_types import DEFAULT_TASK_TYPE
 
 NAME = "Sample benchmark"
 DESCRIPTION = (
@@ -26,5 +32,28 @@ def load_sample(user: User | None = None) -> None:
             SAMPLE_SLUG, sample_tasks(), config_text=SAMPLE_CONFIG, user=user, bundled=True
         )
         Benchmark.objects.filter(slug=SAMPLE_SLUG).update(name=NAME, description=DESCRIPTION)
-        batches.submit_batch(Benchmark.objects.get(slug=SAMPLE_SLUG), sample_predictions(), user=user)
+        benchmark = Benchmark.objects.get(slug=SAMPLE_SLUG)
+        _add_reviews(batches.submit_batch(benchmark, sample_predictions(), user=user))
         loaded.touch()
+
+
+def _add_reviews(submissions: Sequence[Submission]) -> None:
+    """They count once their patches turn out to be resolved."""
+    from evaluations.sample.reviews import REASONS, REVIEWERS
+
+    reviewed = [each for each in submissions if each.task.task_type == DEFAULT_TASK_TYPE]
+    patches: list[tuple[str, Task, Submission | None]] = [
+        (each.tool.name, each.task, each) for each in reviewed
+    ]
+    patches += [("", task, None) for task in dict.fromkeys(each.task for each in reviewed)]
+    turns = {tool: cycle(reasons) for tool, reasons in REASONS.items()}
+    for tool, task, submission in patches:
+        for reviewer, reason in zip(REVIEWERS, next(turns[tool]), strict=True):
+            answer = {"reason": reason, "would_merge": reason in MergeReview.ACCEPTING}
+            MergeReview.objects.get_or_create(
+                task=task,
+                submission=submission,
+                username=reviewer,
+                is_sample=True,
+                defaults={"version": task.version, "finished_at": timezone.now(), **answer},
+            )

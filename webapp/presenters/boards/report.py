@@ -19,6 +19,7 @@ from evaluations.task_types import TASK_TYPES
 from evaluations.verdicts import Verdict
 from webapp.presenters.boards import tables
 from webapp.presenters.boards.address import Address
+from webapp.presenters.boards.quality import quality_table
 from webapp.presenters.durations import duration
 
 
@@ -47,6 +48,7 @@ def report_page(address: Address, task_type: str) -> tuple[str, decision.Decisio
             _row(board, row) | {"strengths": strengths[row.tool.id], "alone": alone[row.tool.id]}
             for row in rows
         ],
+        "quality": quality_table(board),
         "doubts": doubts_about(board, circumstances_of(address.benchmark, task_type)),
     }
     return render_to_string("boards/report.html", context), decided

@@ -16,6 +16,7 @@ from evaluations.scoring.breakdown import GROUPINGS
 from evaluations.task_types import TASK_TYPES
 from webapp.presenters.boards import charts, tables
 from webapp.presenters.boards.address import Address
+from webapp.presenters.boards.quality import quality_table
 
 ASSETS = ["css/goldrun.css", "css/boards.css", "img/goldrun.svg", "js/charts.js", "plotly/plotly.min.js"]
 
@@ -46,6 +47,7 @@ def site_zip(address: Address) -> bytes:
             "headline": wording.summary(board),
             "rows": [tables.table_row(board, row, _no_link) for row in board.rows],
             "columns": [(column, "") for column in board.columns],
+            "quality": quality_table(board),
             "charts": charts.all_charts(board, _no_link, groupings),
         }
         pages[f"{name}.html"] = render_to_string("boards/site.html", shared | context)
