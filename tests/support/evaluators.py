@@ -3,9 +3,11 @@
 import html
 import os
 import re
+import shutil
 import subprocess
 
 from evaluations.trees.git import plain_environment
+from tests.support.needs import missing
 from tests.support.shop import FIX, git, work_off
 
 
@@ -41,11 +43,27 @@ def objects_in(folder, kind=""):
     return {row.split()[0] for row in rows if kind in row}
 
 
-def type_in(folder, line, ok=True):
-    """Run a line as pasted into bash, and return all that it printed."""
+PWSH = ["pwsh", "-NoProfile", "-NonInteractive", "-Command"]
+SHELLS = {
+    "bash": ["bash", "-c"],
+    # Only at its prompt does zsh give "!" a meaning.
+    "zsh": ["sh", "-c", 'printf "%s\\n" "$0" | zsh -f -i +m'],
+    "pwsh": PWSH,
+    # Windows PowerShell 5.1 hands arguments to programs in this older way.
+    "pwsh-legacy": [*PWSH, "$PSNativeCommandArgumentPassing = 'Legacy';"],
+}
+
+
+def type_in(folder, line, ok=True, shell="bash", home=None):
+    """Run a line as pasted into a shell, and return all that it printed."""
     env = plain_environment() | {"no_proxy": "*", "HOME": os.devnull}
     env.pop("EMAIL", None)
-    done = subprocess.run(["bash", "-c", line], cwd=folder, env=env, capture_output=True, text=True)
+    if shell != "bash":
+        if not shutil.which(shell.partition("-")[0]):
+            missing(f"the shell {shell}")
+        env |= {"HOME": home, "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+        env |= {"POWERSHELL_UPDATECHECK": "Off", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    done = subprocess.run([*SHELLS[shell], line], cwd=folder, env=env, capture_output=True, text=True)
     assert (done.returncode == 0) == ok, done.stdout + done.stderr
     return done.stdout + done.stderr
 

@@ -1,5 +1,7 @@
 import ipaddress
+import os
 import socket
+import urllib.request
 from argparse import ArgumentParser
 from typing import Any
 
@@ -27,6 +29,7 @@ class Command(GoldrunCommand):
     def run(self, host: str, port: int, no_sample: bool, no_worker: bool, **options: Any) -> None:
         from webapp.server import Server
 
+        _keep_proxies_to_the_environment()
         listener = _listen(host, port)
         address, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
@@ -53,6 +56,12 @@ class Command(GoldrunCommand):
             self.stdout.flush()
         connections.close_all()
         Server(listener, with_worker=not no_worker).run()
+
+
+def _keep_proxies_to_the_environment() -> None:
+    """With no proxy variable set, Python asks macOS, which is unsafe around gunicorn's fork."""
+    if not urllib.request.getproxies_environment():
+        os.environ["no_proxy"] = "localhost,127.0.0.1,::1"
 
 
 def _describe_sandbox() -> str:
