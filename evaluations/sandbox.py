@@ -1,5 +1,6 @@
 """What a sandbox promises. The rules are written against this; `workers.sandboxes` keeps it."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -21,6 +22,11 @@ class SandboxSpec:
     administer: bool = False  # Its root may install packages and manage users and owners.
     context: str = ""  # The tree that `recipe.dockerfile` is built in.
     volumes: Mapping[str, str] = field(default_factory=dict)  # Named volumes by path, mounted read-only.
+    # The task's base, where the image may hold a checkout of it. The commit's id may be short, or missing.
+    prepared_tree: str = ""
+    prepared_commit: str = ""
+    rebuilt_at: float = 0  # When a rebuild was last asked for. What was built without knowing is replaced.
+    failures_since: float = math.inf  # An install that has failed since this time is not repeated.
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from evaluations.errors import PlatformError, RecipeError
+from evaluations.errors import NetworkError, PlatformError, RecipeError
 from evaluations.recipes.recipe import Service, Suite
 from tests.support.shop import ROOT
 
@@ -132,8 +132,8 @@ def test_an_images_own_checkout_gives_way_to_the_tree(docker_rig):
     assert rig.says(sandbox, "ls; git log --all --format=%s").split() == ["a.txt", "built.so", "Start"]
 
 
-def test_an_image_that_cannot_be_had_is_the_recipes_fault(docker_rig, absent_image):
-    with pytest.raises(RecipeError, match=r"could not be pulled.*GOLDRUN_DEFAULT_IMAGE"):
+def test_a_registry_that_cannot_be_reached_is_not_the_recipes_fault(docker_rig, absent_image):
+    with pytest.raises(NetworkError, match=r"could not be pulled.*GOLDRUN_DEFAULT_IMAGE"):
         docker_rig.snapshot(docker_rig.spec(FILES, image=absent_image))
 
 

@@ -74,4 +74,4 @@ def _spare_key(snapshot: Snapshot, spec: SandboxSpec) -> str:
     """Specs that differ only in their test commands can use each other's spares."""
     settings = asdict(spec)
     settings["recipe"]["suites"] = None
-    return snapshot.reference + json.dumps(settings, sort_keys=True)
+    return snapshot.reference + snapshot.id + json.dumps(settings, sort_keys=True)

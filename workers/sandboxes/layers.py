@@ -43,6 +43,7 @@ class Layer:
     parent: str = ""  # The key of the layer under it.
     size_bytes: int = 0
     build: str = ""  # Tells apart two builds of one key.
+    rebuilt_at: float = 0  # That of the spec which it was built for.
 
 
 class LayerStore(ABC):
@@ -79,6 +80,10 @@ class LayerStore(ABC):
     @abstractmethod
     def evict(self, layer: Layer) -> bool:
         """Remove a layer, unless something is using it."""
+
+    def discard(self, layer: Layer) -> None:
+        """Make sure that neither this layer nor one made from it is ever found again, by any data folder."""
+        self.evict(layer)
 
     @abstractmethod
     def free_bytes(self) -> int | None:

@@ -1,8 +1,6 @@
 """Snapshots as images, and a new container for every sandbox."""
 
-import os
 import secrets
-import shutil
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -15,10 +13,12 @@ from docker.types import LogConfig, Mount
 from evaluations.configuration import configured
 from evaluations.errors import PlatformError, RecipeError
 from evaluations.limits import MB
-from evaluations.recipes.recipe import Service
+from evaluations.recipes.prepared import platform_of
+from evaluations.recipes.recipe import Recipe, Service
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import Mirror
 from workers.sandboxes.backend import Backend
+from workers.sandboxes.docker.disk import EngineDisk
 from workers.sandboxes.docker.engine import (
     CONNECT_SECONDS,
     ENGINE_ERRORS,
@@ -27,10 +27,11 @@ from workers.sandboxes.docker.engine import (
     engine_call,
     explain,
 )
-from workers.sandboxes.docker.images import build_image, inspect_image, pull_image
+from workers.sandboxes.docker.images import build_image, inspect_image, pull_image, rebuilt_at
 from workers.sandboxes.docker.removal import Remover
 from workers.sandboxes.docker.sandbox import DockerSandbox
 from workers.sandboxes.docker.services import start_container, start_service
+from workers.sandboxes.docker.volumes import without_volumes
 from workers.sandboxes.layers import Base, Layer
 from workers.sandboxes.shell import ShellSandbox
 from workers.sandboxes.snapshots.install_settings import (
@@ -41,6 +42,7 @@ from workers.sandboxes.snapshots.install_settings import (
 )
 
 REPOSITORY = "goldrun/snapshot"
+DISCARDED = "goldrun-discarded"
 HOSTNAME = "sandbox"
 VENV = "/opt/goldrun-venv"
 CA_PATH = "/tmp/goldrun-ca.pem"
@@ -80,6 +82,8 @@ class DockerBackend(Backend):
         self._labels = {"goldrun.home": self.owner.home}
         self._remover = Remover(self._api, self.owner)
         self._sizes: dict[str, int] = {}
+        self._engine_disk = EngineDisk(self._api, self._start_probe)
+        self._last_image = ""
 
     def describe(self) -> str:
         with engine_call("give its version"):
@@ -115,8 +119,13 @@ class DockerBackend(Backend):
                 image = build_image(self._api, self, spec, mirror, steps, self._labels)
             else:
                 default = configured().default_image or recipe.suggested_image
-                image = pull_image(self._api, self, recipe.image or default, recipe.platform, steps)
-        return Base(image["Id"], image["Id"], image["Architecture"])
+                image = pull_image(self._api, self, recipe.image or default, platform_of(recipe), steps)
+            self._last_image = image["Id"]
+            self._engine_disk.try_again()
+            under = image
+            if recipe.folder or recipe.install:  # Otherwise nothing is stored on top of it.
+                under = without_volumes(self._api, self, image, steps, self._labels)
+        return Base(under["Id"], image["Id"], image["Architecture"])
 
     def launch(
         self, reference: str, spec: SandboxSpec, *, keep: bool = False, building: bool = False
@@ -189,7 +198,7 @@ class DockerBackend(Backend):
             labels=labels,
             host_config=host_config,
         )
-        return str(self._api.create_container_from_config(config, name)["Id"])
+        return str(self._api.create_container_from_config(config, name, platform_of(recipe) or None)["Id"])
 
     def _cpus(self) -> int:
         return int(self._api.info()["NCPU"])
@@ -206,6 +215,7 @@ class DockerBackend(Backend):
         assert isinstance(sandbox, DockerSandbox)
         sandbox.check("tidy up", f"rm -rf {CA_PATH} {sandbox.scratch}")
         labels = {"key": layer.key, "family": layer.family, "inputs": layer.inputs, "parent": layer.parent}
+        labels["rebuilt_at"] = repr(layer.rebuilt_at)
         config = {
             "Labels": {f"goldrun.{name}": value for name, value in (labels | {"process": ""}).items()},
             "Env": [f"{name}={value}" for name, value in sandbox.lasting_env.items()],
@@ -249,22 +259,38 @@ class DockerBackend(Backend):
         self._sizes.pop(layer.reference, None)
         return True
 
-    def free_bytes(self) -> int | None:
-        with suppress(OSError):
-            return shutil.disk_usage(self._disk).free if self._disk else None
-        return None
+    def discard(self, layer: Layer) -> None:
+        """A container may still use it, so it only loses its name here, and goes with the next sweep."""
+        with engine_call("discard a snapshot"):
+            children = self._api.images(all=True, filters={"label": f"goldrun.parent={layer.key}"})
+            for tag in [*(tag for image in children for tag in _tags(image)), f"{REPOSITORY}:{layer.key}"]:
+                with suppress(NotFound):
+                    self._api.tag(tag, DISCARDED, secrets.token_hex(8))
+                    self._api.remove_image(tag)
 
-    @cached_property
-    def _disk(self) -> str:
-        """A path on the engine's disk, if that is in view: on its host, or from one of its containers."""
-        if not (configured().docker_host or "unix:").startswith("unix:"):
-            return ""
-        with engine_call("describe itself"):
-            root = self._api.info().get("DockerRootDir", "")
-        return "/" if os.path.exists("/.dockerenv") and not os.path.exists(root) else root
+    def free_bytes(self) -> int | None:
+        return self._engine_disk.free_bytes()
+
+    def _start_probe(self) -> DockerSandbox | None:
+        """A container of any image that is at hand. None is pulled for it."""
+        usual = configured().default_image or Recipe.suggested_image
+        with engine_call("look for an image"):
+            names = [name for name in (usual, self._last_image) if name and inspect_image(self._api, name)]
+        names = names or [layer.reference for layer in self.layers()]
+        return self.launch(names[0], SandboxSpec(Recipe(), ""), building=True) if names else None
+
+    def shutdown(self) -> None:
+        self._engine_disk.close()
+        super().shutdown()
 
     def remove_orphans(self) -> None:
         self._remover.remove_orphans()
+        with engine_call("remove a snapshot"):
+            for image in self._api.images(DISCARDED):
+                for tag in image["RepoTags"] or []:
+                    with suppress(APIError):  # It is still in use.
+                        if tag.startswith(DISCARDED):
+                            self._api.remove_image(tag)
 
 
 def _tags(image: dict[str, Any]) -> list[str]:
@@ -275,4 +301,4 @@ def _layer(reference: str, labels: dict[str, str], size_bytes: int) -> Layer:
     key, family, inputs, parent = (
         labels.get(f"goldrun.{n}", "") for n in ("key", "family", "inputs", "parent")
     )
-    return Layer(key, reference, family, inputs, parent, size_bytes, build=reference)
+    return Layer(key, reference, family, inputs, parent, size_bytes, reference, rebuilt_at(labels))

@@ -1,21 +1,24 @@
 """Gets the image under a snapshot: found, pulled or built, once per host."""
 
 import hashlib
+import json
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from queue import Empty, Queue
 from tempfile import TemporaryFile
 from threading import Event, Thread
-from typing import Any
+from typing import IO, Any
 
 from docker import APIClient
 from docker.errors import APIError, NotFound
 
-from evaluations.errors import RecipeError, Stopped
+from evaluations.errors import ImageError, NetworkError, RecipeError, Stopped
+from evaluations.network_failures import network_failure
 from evaluations.sandbox import SandboxSpec, Steps
 from evaluations.trees.mirror import EMPTY_TREE, REGULAR, Entry, Mirror
 from workers.sandboxes.backend import Backend
+from workers.sandboxes.docker import buildkit
 from workers.sandboxes.docker.engine import explain
 from workers.sandboxes.owners import host_lock
 from workers.sandboxes.snapshots import budget
@@ -31,23 +34,38 @@ DOCKERFILE = ".goldrun.Dockerfile"
 CA_FILE = ".goldrun-ca.pem"
 CA_PATH = "/etc/goldrun-ca.pem"
 
+EXAMINED_BYTES = 6000
+QUOTED_CHARS = 600
+LOGIN_ADVICE = "If it limits pulls, `docker login` on the worker's host raises the limit."
+_NO_SUCH_IMAGE = re.compile(
+    r"not found|(?:manifest|name) unknown|unknown:|does not exist|denied|unauthorized|forbidden|"
+    r"no basic auth|no matching manifest|no match for platform|does not match the specified|"
+    r"invalid reference",
+    re.IGNORECASE,
+)
+
 Image = dict[str, Any]
 
 
-def inspect_image(api: APIClient, name: str) -> Image | None:
+def inspect_image(api: Any, name: str, platform: str = "") -> Image | None:
+    """One name may hold several platforms. An engine that keeps only one ignores the question."""
     try:
+        if platform:  # The SDK's own call takes none.
+            wanted = dict(zip(("os", "architecture", "variant"), platform.split("/"), strict=False))
+            response = api._get(api._url("/images/{0}/json", name), params={"platform": json.dumps(wanted)})
+            return api._result(response, True)
         return api.inspect_image(name)
     except NotFound:
         return None
     except APIError as error:
         if error.is_client_error():
-            raise RecipeError(f"{name!r} is not an image name: {explain(error)}") from error
+            raise ImageError(f"{name!r} is not an image name: {explain(error)}") from error
         raise
 
 
 def pull_image(api: APIClient, backend: Backend, name: str, platform: str, steps: Steps) -> Image:
     def present() -> Image | None:
-        image = inspect_image(api, name)
+        image = inspect_image(api, name, platform)
         wanted = platform.split("/")[1:2]
         return image if image and wanted in ([], [image["Architecture"]]) else None
 
@@ -65,11 +83,24 @@ def pull_image(api: APIClient, backend: Backend, name: str, platform: str, steps
                     if not event.get("progressDetail"):
                         log.write(f"{event.get('id', '')} {event.get('status', '')}\n".lstrip().encode())
             except (APIError, RecipeError) as error:
-                raise RecipeError(
-                    f"The image {name} is not on this host and could not be pulled ({explain(error)}). "
-                    "Name another with `image` in the recipe, or with GOLDRUN_DEFAULT_IMAGE."
-                ) from error
-        return api.inspect_image(name)
+                raise _pull_error(name, explain(error)) from error
+        if image := present():
+            return image
+        raise ImageError(f"The image {name} is not made for {platform}. Change `platform` in the recipe.")
+
+
+def _pull_error(name: str, said: str) -> ImageError | NetworkError:
+    """The engine answers 500 for most failures, so only its words tell them apart."""
+    opening = f"The image {name} is not on this host and could not be pulled ({said})."
+    if _NO_SUCH_IMAGE.search(said) and not network_failure(said):
+        return ImageError(
+            f"{opening} Name another with `image` in the recipe, or with GOLDRUN_DEFAULT_IMAGE. "
+            "If it is private, run `docker login` on the worker's host."
+        )
+    return NetworkError(
+        f"{opening} Its registry is busy or out of reach, so validate again later. {LOGIN_ADVICE} "
+        "An image that is on the host already can be named with `image` or GOLDRUN_DEFAULT_IMAGE."
+    )
 
 
 def build_image(
@@ -85,11 +116,18 @@ def build_image(
     key = _digest(recipe.dockerfile, recipe.platform, spec.context)
     tag = f"goldrun/image:{key}"
     budget.note_use(backend, key)
-    if image := inspect_image(api, tag):
+
+    def current() -> Image | None:
+        image = inspect_image(api, tag)
+        return image if image and rebuilt_at(image["Config"]["Labels"]) >= spec.rebuilt_at else None
+
+    if image := current():
         return image
     with host_lock(backend.folder, key, steps.stop):
-        if image := inspect_image(api, tag):
+        if image := current():
             return image
+        feature = buildkit.feature_needed(recipe.dockerfile)
+        buildx = buildkit.find_buildx(feature) if feature else []
         budget.make_room(backend)
         bundle, variables = ca_bundle(), public_variables()
         added = {DOCKERFILE: _with_install_settings(recipe.dockerfile, bool(bundle), variables).encode()}
@@ -102,23 +140,54 @@ def build_image(
             options: dict[str, Any] = {
                 "dockerfile": DOCKERFILE,
                 "tag": tag,
-                "labels": {**labels, "goldrun.key": key},
+                "labels": {**labels, "goldrun.key": key, "goldrun.rebuilt_at": repr(spec.rebuilt_at)},
+                "nocache": bool(spec.rebuilt_at),
                 "platform": recipe.platform or None,
                 "buildargs": variables,
                 # The builder knows the bridge only as "default".
                 "network_mode": None if install_network() == "bridge" else install_network(),
             }
+            if buildx:
+                output = buildkit.build(buildx, context, options, steps.stop, BUILD_SECONDS)
+            else:
+                output = _classic_build(api, context, options, steps.stop)
+            tail = b""
             try:
-                for event in _events(
-                    lambda: api.build(
-                        fileobj=context, custom_context=True, forcerm=True, rm=True, decode=True, **options
-                    ),
-                    steps.stop,
-                ):
-                    log.write(event.get("stream", "").encode())
+                for chunk in output:
+                    log.write(chunk)
+                    tail = (tail + chunk)[-EXAMINED_BYTES:]
             except (APIError, RecipeError) as error:
-                raise RecipeError(f"The Dockerfile did not build: {explain(error)}") from error
+                raise _build_error(explain(error), tail.decode(errors="replace").strip(), feature) from error
         return api.inspect_image(tag)
+
+
+def rebuilt_at(labels: Mapping[str, str]) -> float:
+    return float(labels.get("goldrun.rebuilt_at", 0))
+
+
+def _classic_build(
+    api: APIClient, context: IO[bytes], options: dict[str, Any], stop: Event
+) -> Iterator[bytes]:
+    def start() -> Iterable[dict[str, Any]]:
+        return api.build(fileobj=context, custom_context=True, forcerm=True, rm=True, decode=True, **options)
+
+    return (event.get("stream", "").encode() for event in _events(start, stop))
+
+
+def _build_error(said: str, tail: str, feature: str) -> ImageError | NetworkError:
+    if sign := network_failure(f"{tail}\n{said}"):
+        return NetworkError(
+            f"The network failed while the Dockerfile was built: {sign}\n"
+            f"Validate again when the registry answers. {LOGIN_ADVICE}"
+        )
+    if not feature:
+        return ImageError(f"The Dockerfile did not build: {said}")
+    advice = (
+        f"\nIt uses {feature}. Before Docker 23, that needs `# syntax=docker/dockerfile:1` as its first line."
+        if re.search("parse error|unknown (instruction|flag)", tail, re.IGNORECASE)
+        else ""
+    )
+    return ImageError(f"The Dockerfile did not build: {said}. It ended with: {tail[-QUOTED_CHARS:]}{advice}")
 
 
 def _with_install_settings(dockerfile: str, has_bundle: bool, variables: Iterable[str]) -> str:
@@ -127,7 +196,10 @@ def _with_install_settings(dockerfile: str, has_bundle: bool, variables: Iterabl
     if has_bundle:
         lines += [f"COPY {CA_FILE} {CA_PATH}", *(f"ARG {name}={CA_PATH}" for name in CA_VARIABLES)]
     stage = re.compile(r"^[ \t]*FROM[ \t]+(--\S+[ \t]+)*\S+([ \t]+AS[ \t]+\S+)?[ \t]*\r?$", re.I | re.M)
-    return stage.sub(lambda found: "\n".join([found[0], *lines]), dockerfile)
+    return "".join(
+        line if inside else stage.sub(lambda found: "\n".join([found[0], *lines]), line)
+        for line, inside in buildkit.lines_of(dockerfile)
+    )
 
 
 def _events(start: Callable[[], Iterable[dict[str, Any]]], stop: Event) -> Iterator[dict[str, Any]]:

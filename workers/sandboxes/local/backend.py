@@ -105,12 +105,13 @@ class LocalBackend(Backend):
                 # Python corrects the path in its own bytecode when it loads it. pytest does not.
                 if name in content and (path.suffix != ".pyc" or "pytest" in path.name):
                     naming.append(str(path.relative_to(root)))
+        made_from = layer.parent  # It is a whole copy, so the budget may evict that first.
         layer = replace(layer, reference=layer.key, parent="", size_bytes=size, build=root.name)
         place = self._layers / layer.key
         _remove(place)
         shutil.move(root, place)
         record = place / "layer.partial"
-        record.write_text(json.dumps({"layer": asdict(layer), "naming": naming}))
+        record.write_text(json.dumps({"layer": asdict(layer), "naming": naming, "made_from": made_from}))
         record.rename(place / "layer.json")
         return layer
 
@@ -127,6 +128,13 @@ class LocalBackend(Backend):
         (self._layers / layer.key / "layer.json").unlink(missing_ok=True)
         _remove(self._layers / layer.key)
         return True
+
+    def discard(self, layer: Layer) -> None:
+        for each in self.layers():
+            with suppress(FileNotFoundError):
+                record = json.loads((self._layers / each.key / "layer.json").read_text())
+                if layer.key in (each.key, record.get("made_from")):
+                    self.evict(each)
 
     def free_bytes(self) -> int:
         return min(shutil.disk_usage(place).free for place in (self._layers, self._runs))

@@ -19,14 +19,24 @@ from evaluations.trees.mirror import Entry, Mirror
 from workers.sandboxes.layers import Base, Layer, LayerStore, Snapshot
 from workers.sandboxes.owners import host_lock
 from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, join_paths, split_paths
-from workers.sandboxes.snapshots import budget, install_inputs
-from workers.sandboxes.snapshots.install_settings import Masked, install_variables, secret_values
+from workers.sandboxes.snapshots import budget, checkouts, install_inputs
+from workers.sandboxes.snapshots.failed_installs import FailedInstalls, Failure
+from workers.sandboxes.snapshots.install_settings import (
+    Masked,
+    install_network,
+    install_variables,
+    secret_values,
+)
 
 FORMAT = 4  # Raise it when a change here should rebuild every snapshot.
 INSTALL_SECONDS = 60 * 60
 INSTALL_MEMORY_MB = 8192
 QUOTED_BYTES = 600
 EXAMINED_BYTES = 6000  # How much of a failed install's end is searched for a failure of the network.
+NOT_REPEATED = (
+    "The same install has just failed on this host, so it is not repeated. "
+    "To try it afresh, validate this task again by itself. Its log ended with:"
+)
 MIN_SCRUBBED_BYTES = 8  # A shorter secret would match innocent files, which blanking it would break.
 
 # One commit, made with plumbing so that ignore rules and hooks have no say, and no object of any other tree.
@@ -53,7 +63,7 @@ def find_or_build(backend: LayerStore, spec: SandboxSpec, mirror: Mirror, steps:
         return found
     key = _key(backend, base, spec)
     with host_lock(backend.folder, key, steps.stop):
-        layer = backend.find(key) or _Build(backend, spec, mirror, steps).run(base, key)
+        layer = _current(backend.find(key), spec) or _Build(backend, spec, mirror, steps).run(base, key)
     return _use(backend, base, spec, layer)
 
 
@@ -61,8 +71,12 @@ def find(backend: LayerStore, base: Base, spec: SandboxSpec) -> Snapshot | None:
     key = _key(backend, base, spec)
     if not spec.recipe.folder and not spec.recipe.install:
         return Snapshot(key, spec.tree, base.image, base.architecture, base.reference)
-    layer = backend.find(key)
+    layer = _current(backend.find(key), spec)
     return _use(backend, base, spec, layer) if layer else None
+
+
+def _current(layer: Layer | None, spec: SandboxSpec) -> Layer | None:
+    return layer if layer and layer.rebuilt_at >= spec.rebuilt_at else None
 
 
 def _key(backend: LayerStore, base: Base, spec: SandboxSpec) -> str:
@@ -73,7 +87,7 @@ def _key(backend: LayerStore, base: Base, spec: SandboxSpec) -> str:
 def _use(backend: LayerStore, base: Base, spec: SandboxSpec, layer: Layer) -> Snapshot:
     budget.note_use(backend, layer.key, layer.parent)
     # The same install commands can bring other packages on another day or host.
-    identity = _digest(layer.key, layer.build) if spec.recipe.install else layer.key
+    identity = _digest(layer.key, layer.build) if spec.recipe.install or layer.rebuilt_at else layer.key
     return Snapshot(identity, spec.tree, base.image, base.architecture, layer.reference)
 
 
@@ -83,7 +97,9 @@ def _digest(*parts: object) -> str:
 
 def _install_key(backend: LayerStore, base: Base, spec: SandboxSpec) -> str:
     recipe = spec.recipe
-    installing = [recipe.install, recipe.workdir, recipe.env, recipe.secrets]
+    installing: list[object] = [recipe.install, recipe.workdir, recipe.env, recipe.secrets]
+    if spec.prepared_tree or (spec.switch_users and recipe.suites):
+        installing += [spec.prepared_tree, spec.prepared_commit, spec.switch_users]
     return _digest(FORMAT, backend.name, base.image, base.reference, recipe.folder, installing, spec.live)
 
 
@@ -94,6 +110,8 @@ class _Build:
         self.entries = mirror.entries(spec.tree) if spec.recipe.folder else {}
 
     def run(self, base: Base, key: str) -> Layer:
+        if replaced := self.backend.find(key):
+            self.backend.discard(replaced)
         budget.make_room(self.backend)
         if self.spec.live or not self.entries:
             return self._install(base, Layer(key, ""))
@@ -103,11 +121,7 @@ class _Build:
         )
         unbuilt = _digest(_install_key(self.backend, base, self.spec), self.spec.tree, [])
         with host_lock(self.backend.folder, family, self.steps.stop):
-            known = self.backend.layers(family)
-            install = next(
-                (layer for layer in known if install_inputs.fits(layer.inputs, self.entries)), None
-            )
-            install = install or self._install(base, Layer(unbuilt, "", family))
+            install = self._shared_install(family) or self._install(base, Layer(unbuilt, "", family))
             budget.note_use(self.backend, install.key)
         if install.key == key:  # It was made from this very tree, and there is nothing to build.
             return install
@@ -127,7 +141,18 @@ class _Build:
                 if changed or gone:
                     self._write(sandbox, changed, gone)
             self._run_builds(sandbox)
-            return self.backend.commit(sandbox, Layer(key, "", parent=install.key))
+            layer = Layer(key, "", parent=install.key, rebuilt_at=install.rebuilt_at)
+            return self.backend.commit(sandbox, layer)
+
+    def _shared_install(self, family: str) -> Layer | None:
+        found = None
+        for layer in self.backend.layers(family):
+            if install_inputs.fits(layer.inputs, self.entries):
+                if _current(layer, self.spec):
+                    found = found or layer
+                else:
+                    self.backend.discard(layer)
+        return found
 
     def _launch(self, reference: str, installing: bool) -> ShellSandbox:
         """The recipe's limits are for its tests. A small one must not starve an install or a first build."""
@@ -140,7 +165,13 @@ class _Build:
             cpus=0,
         )
         network = installing and bool(recipe.install)
-        spec = SandboxSpec(recipe, self.spec.tree, network=network, administer=installing)
+        spec = SandboxSpec(
+            recipe,
+            self.spec.tree,
+            network=network,
+            switch_users=self.spec.switch_users,
+            administer=installing,
+        )
         return self.backend.launch(reference, spec, building=True)
 
     def _listing(self, sandbox: ShellSandbox) -> str:
@@ -148,11 +179,19 @@ class _Build:
 
     def _install(self, base: Base, layer: Layer) -> Layer:
         variables, secrets = install_variables(self.recipe), secret_values(self.recipe)
+        layer = replace(layer, rebuilt_at=self.spec.rebuilt_at)
+        # An install may fail for want of a file, which it then cannot be seen to have read.
+        top_names = sorted({path.partition("/")[0] for path in self.entries})
+        conditions = _digest(layer.family or layer.key, variables, install_network(), top_names)
+        failed = FailedInstalls(self.backend.folder, conditions)
+        if earlier := failed.find(self.entries, self.spec.failures_since):
+            with self.steps.open("Earlier install", earlier.script) as log:
+                log.write(f"{NOT_REPEATED}\n\n{earlier.tail}\n".encode())
+            raise InstallError(earlier.message)
         with self._launch(base.reference, installing=True) as sandbox:
             sandbox.write_file(self._listing(sandbox), json.dumps(self.entries).encode())
             if self.entries:
-                self._clear_checkout(sandbox)
-                self._write(sandbox, self.entries, [])
+                self._write(sandbox, checkouts.take_over(sandbox, self.spec, self.mirror), [])
             if self.recipe.folder:
                 sandbox.check("make its folder", f"mkdir -p {quote(sandbox.folder)}")
                 self.backend.prepare_python(sandbox, installs=bool(self.recipe.install))
@@ -163,7 +202,13 @@ class _Build:
                 command = Command(script, seconds, cwd=self.recipe.workdir, env=variables)
                 ended, tail = self._step(sandbox, "Install", command, secrets, prelude)
                 if ended.code or ended.limit:
-                    raise _install_error(script, ended, tail)
+                    error = _install_error(script, ended, tail)
+                    if isinstance(error, InstallError):
+                        told = watched and not ended.limit
+                        seen = install_inputs.files_read(sandbox, self.entries) if told else []
+                        inputs = install_inputs.describe_inputs(seen, self.entries)
+                        failed.note(Failure(script, str(error), tail, inputs, time.time()))
+                    raise error
             if layer.family:
                 read = install_inputs.files_read(sandbox, self.entries) if watched else []
                 layer = replace(layer, inputs=install_inputs.describe_inputs(read, self.entries))
@@ -171,13 +216,6 @@ class _Build:
                 self._settle_python(sandbox)
             self._scrub(sandbox, secrets)
             return self.backend.commit(sandbox, layer)
-
-    def _clear_checkout(self, sandbox: ShellSandbox) -> None:
-        """An image may bring its own checkout. What it built stays; its files and its history go."""
-        folder, tracked = quote(sandbox.folder), bytearray()
-        sandbox.call(f"cd {folder} && [ -e .git ] && git -c safe.directory='*' ls-files -z", tracked.extend)
-        sandbox.unpack(io.BytesIO(), sandbox.folder, [*split_paths(tracked), ".git"], fresh=False)
-        sandbox.check("take over its folder", f'chown -R "$(id -u)" {folder}')
 
     def _write(self, sandbox: ShellSandbox, entries: Mapping[str, Entry], gone: Sequence[str]) -> None:
         with SpooledTemporaryFile(SPOOL_BYTES) as archive:
