@@ -45,6 +45,7 @@ class GitHub:
     def __init__(self, api_url: str, repo: str, token: str, wait: Callable[[float], object]) -> None:
         self.api_url, self.repo, self.wait = api_url.rstrip("/"), repo, wait
         self.headers = {"Accept": "application/vnd.github+json", "User-Agent": "goldrun"}
+        self._visible = False  # Whether GitHub has shown that the repository is there.
         if token:
             self.headers["Authorization"] = f"Bearer {token}"
 
@@ -105,6 +106,19 @@ class GitHub:
 
     def _get(self, url: str) -> tuple[Any, str]:
         """The answer, or None if there is no such thing, and the next page's URL."""
+        found, following = self._ask(url)
+        # GitHub answers 404 for all of a repository that the caller may not see.
+        if found is None and not self._visible and self._ask(f"{self.api_url}/repos/{self.repo}")[0] is None:
+            advice = (
+                "give GOLDRUN_GITHUB_TOKEN access to it"
+                if "Authorization" in self.headers
+                else "set GOLDRUN_GITHUB_TOKEN"
+            )
+            raise Unavailable(f"GitHub does not show {self.repo}. If it is private, {advice}.")
+        self._visible = True
+        return found, following
+
+    def _ask(self, url: str) -> tuple[Any, str]:
         for attempt in range(1, TRIES + 1):
             try:
                 response = requests.get(url, headers=self.headers, timeout=TIMEOUT_SECONDS)

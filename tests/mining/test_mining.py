@@ -37,6 +37,7 @@ def subjects(project, **options):
 def github(stand_in, tally, monkeypatch):
     monkeypatch.setenv("GOLDRUN_GITHUB_API_URL", stand_in.url)
     tally.git("remote", "add", "origin", f"{stand_in.url}/acme/tally.git")
+    stand_in.on(API, {})
     return stand_in
 
 

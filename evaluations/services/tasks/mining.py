@@ -174,6 +174,11 @@ class _Proposer:
         self.github = GitHub.hosting(history.origin() or repository.url, announced)
         self.model = PromptModel.configured()
         self.mined = Mined()
+        if (history.git_dir / "shallow").exists():
+            self.warn(
+                f"{history.name} is a shallow clone, so most of its history is missing. "
+                "Run `git fetch --unshallow` in it, and mine again."
+            )
 
     def warn(self, message: str) -> None:
         self.say(message)

@@ -13,6 +13,7 @@ from evaluations.task_types.base import Content
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
+from evaluations.trees.paths import show_path
 from evaluations.wording import count, some
 
 # A gap is one addition left to write: the fields of `patches.parts.Gap`, and `snippets`.
@@ -97,6 +98,9 @@ def describe_gaps(gaps: Sequence[Gap], folder: str = "") -> str:
 def _pair(gaps: list[Gap], snippets: Sequence[Snippets], part_patch: bytes) -> list[Gap]:
     """Give each hunk's first gap its snippets: by file and position where they name files, else by order."""
     hunks = [(file.path, at) for file in parse_patch(part_patch).files for at in range(len(file.hunks))]
+    # A stored name has its bytes that are not UTF-8 spelled out.
+    real = {show_path(path): path for path, _ in hunks}
+    snippets = [replace(each, path=real.get(each.path, each.path)) for each in snippets]
     if any(each.path for each in snippets):
         places = [
             (each.path, sum(other.path == each.path for other in snippets[:at]))
@@ -115,6 +119,8 @@ def _pair(gaps: list[Gap], snippets: Sequence[Snippets], part_patch: bytes) -> l
 
 
 def _lines(mirror: Mirror, tree: str, path: str) -> list[str]:
+    if "\\x" in path:
+        path = next((each for each in mirror.entries(tree) if show_path(each) == path), path)
     text = (mirror.read_file(tree, path) or b"").decode(errors="replace")
     return [line.rstrip() for line in text.split("\n")]
 

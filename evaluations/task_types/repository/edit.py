@@ -8,6 +8,7 @@ from evaluations.task_types.base import Content
 from evaluations.task_types.repository import AGENT_NAME, EDIT_NAME
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
+from evaluations.trees.paths import show_path
 from evaluations.wording import some
 
 
@@ -49,9 +50,8 @@ class EditType(RepositoryType):
 
     def flags(self, mirror: Mirror, content: Content, solution_tree: str) -> list[str]:
         flags = super().flags(mirror, content, solution_tree)
-        if others := sorted(
-            mirror.changes(content.start_tree, solution_tree).keys() - {content.data["file"]}
-        ):
+        changed = set(map(show_path, mirror.changes(content.start_tree, solution_tree)))
+        if others := sorted(changed - {show_path(content.data["file"])}):
             flags.append(f"Changes more than the task's file: {some(others)}.")
         return flags
 
