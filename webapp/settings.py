@@ -25,9 +25,11 @@ REDIS_URL = _configured.redis_url
 def _secret_key() -> str:
     path = GOLDRUN_HOME / "secret-key"
     with FileLock(GOLDRUN_HOME / "secret-key.lock"):
-        if not path.exists():
-            path.touch(mode=0o600)
-            path.write_text(secrets.token_urlsafe(50))
+        if not path.exists() or not path.read_text().strip():  # A full disk may have left it empty.
+            partial = path.with_suffix(".partial")
+            partial.touch(mode=0o600)
+            partial.write_text(secrets.token_urlsafe(50))
+            partial.replace(path)
         return path.read_text()
 
 
@@ -118,8 +120,9 @@ else:
     }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # Writers queue for the lock when they begin, instead of failing when they first write.
+    # What is deleted is overwritten, so that it does not stay in the file's free pages.
     DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 120,
     }

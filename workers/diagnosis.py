@@ -13,6 +13,7 @@ from django.db import connection
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError, RecipeError
+from evaluations.full_disk import REMEDY, full_disk_sentence
 from evaluations.limits import MB
 from evaluations.recipes.recipe import Recipe
 from evaluations.services.storage.schema import refuse_newer_database
@@ -86,6 +87,8 @@ def check_database() -> Diagnosis:
             if (answer := cursor.fetchone()[0]) != "ok":
                 raise DatabaseError(answer)
     except DatabaseError as error:
+        if full_disk_sentence(error, settings.GOLDRUN_HOME):
+            raise
         remedy = (
             f"Check that {name} can be written to. If it is damaged, move it away and run `goldrun restore`."
             if sqlite
@@ -117,7 +120,7 @@ def check_disk() -> Diagnosis:
     free = {str(settings.GOLDRUN_HOME): shutil.disk_usage(settings.GOLDRUN_HOME).free}
     snapshots = ""
     reserve, allowed = budget.reserve_bytes(), budget.budget_bytes()
-    with suppress(InputError, PlatformError):  # The check of Docker reports that.
+    with suppress(InputError, PlatformError, OSError):  # The check of Docker reports that.
         backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=False)
         if (room := backend.free_bytes()) is not None:
             free["the snapshots' disk"] = room
@@ -139,3 +142,13 @@ CHECKS: dict[str, Callable[[], Diagnosis]] = {
     "broker": check_broker,
     "disk": check_disk,
 }
+
+
+def diagnose(name: str) -> Diagnosis:
+    """One of `CHECKS`. A full disk fails a check without keeping the others from running."""
+    try:
+        return CHECKS[name]()
+    except Exception as error:
+        if not (sentence := full_disk_sentence(error, settings.GOLDRUN_HOME)):
+            raise
+        return Diagnosis("failed", sentence, REMEDY)

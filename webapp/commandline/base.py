@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from django.core.management.base import BaseCommand, CommandError
 from django.utils.text import capfirst
 
+from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError, RecipeError
+from evaluations.full_disk import REMEDY, full_disk_sentence
 from evaluations.models import SAMPLE_SLUG, Benchmark, Run
 from evaluations.services.storage.database import prepare_database
 
@@ -98,10 +100,10 @@ class GoldrunCommand(BaseCommand):
             if self.needs_database:
                 prepare_database()
             self.run(**options)
-        except InputError as error:
-            raise CommandError(str(error), returncode=2) from error
-        except (PlatformError, RecipeError) as error:
-            raise CommandError(str(error), returncode=1) from error
+        except (InputError, PlatformError, RecipeError) as error:
+            if sentence := full_disk_sentence(error.__cause__ or error.__context__, configured().home):
+                raise CommandError(f"{sentence} {REMEDY}", returncode=1) from error
+            raise CommandError(str(error), returncode=2 if isinstance(error, InputError) else 1) from error
         finally:
             self._print_table()
 

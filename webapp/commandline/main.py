@@ -9,12 +9,15 @@ from typing import NoReturn
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
+from evaluations.full_disk import REMEDY, full_disk_sentence
 
 # These also run on Windows and against a server, so they start without Django.
 EVALUATOR_COMMANDS = ("prepare", "generate-patch", "test")
 
 # Django's commands that store nothing, and help to look into a database from a later release.
 INSPECTING_COMMANDS = ("check", "dbshell", "makemigrations", "showmigrations")
+
+EXIT_CLOSED_PIPE = 141  # As when the signal SIGPIPE ends a program.
 
 USAGE = """\
 usage: goldrun COMMAND [--json] [--help]
@@ -53,6 +56,27 @@ Django's own commands work too, such as changepassword."""
 
 
 def main() -> None:
+    try:
+        try:
+            _dispatch()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        _discard_output()
+        sys.exit(EXIT_CLOSED_PIPE)
+    except Exception as error:
+        if not (sentence := full_disk_sentence(error, configured().home)):
+            raise
+        _discard_output()
+        sys.exit(f"{sentence} {REMEDY}")
+
+
+def _discard_output() -> None:
+    """Python flushes once more as it exits, which would fail in the same way."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _dispatch() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe, or the C locale, lacks most letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     name, *arguments = sys.argv[1:] or ["--help"]
@@ -96,6 +120,8 @@ def _run_django_command(name: str, arguments: list[str]) -> None:
     except InputError as error:
         _refuse(str(error))
     except OSError as error:
+        if full_disk_sentence(error, configured().home):
+            raise
         _refuse(f"Cannot use {error.filename}: {error.strerror}. Check GOLDRUN_HOME.")
     known = {command.replace("_", "-"): command for command in get_commands()}
     if not (command := known.get(name.replace("_", "-"))):

@@ -20,6 +20,7 @@ from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.forms.corrections import CorrectionForm
 from webapp.redirects import refuse
+from webapp.views.cancelling import ask_about_dependents
 
 PAGE_SIZE = 50
 
@@ -131,6 +132,8 @@ def rerun(request: Request, submission: Submission) -> HttpResponse:
 def cancel(request: Request, run: Run) -> HttpResponse:
     if not permissions.may_cancel(request.user, run):
         raise PermissionDenied("Only a maintainer can cancel someone else's run.")
+    if question := ask_about_dependents(request, Run.objects.filter(pk=run.pk), run.get_absolute_url()):
+        return question
     try:
         reviewing.cancel(run, request.user)
     except InputError as error:

@@ -14,7 +14,7 @@ def regradable(task: Task) -> QuerySet[Submission]:
     return task.submissions.standing().filter(run__kind=RunKind.GRADE)
 
 
-def grade_again(submission: Submission, **payload: bool) -> Run:
+def grade_again(submission: Submission, *, turn: int = 0, **payload: bool) -> Run:
     """Add a run that applies the patch afresh to the task's current version, in place of any open one."""
     task = Task.objects.get(pk=submission.task_id)
     run_endings.cancel_all(submission.runs.all(), "The task changed, and a newer run took its place.")
@@ -27,7 +27,7 @@ def grade_again(submission: Submission, **payload: bool) -> Run:
         submission=submission,
         validation=task.validation,
         status=Run.Status.QUEUED if task.validation_id else Run.Status.WAITING,
-        turn=0 if payload else Run.objects.filter(status=Run.Status.QUEUED).count(),
+        turn=turn if payload else Run.objects.filter(status=Run.Status.QUEUED).count(),
     )
     counting.refresh(submission)
     return run

@@ -151,10 +151,10 @@ def correct(submission: Submission, user: User, reason: str = "", **details: flo
 
 
 @transaction.atomic
-def rerun(submission: Submission, user: User) -> Run:
+def rerun(submission: Submission, user: User, *, turn: int = 0) -> Run:
     _lock(submission, settled=True)
     before = submission.verdict
-    run = run_lifecycle.rerun(submission)
+    run = run_lifecycle.rerun(submission, turn=turn)
     _record(submission.task, user, Action.RERUN, submission=submission, run=run, verdict_before=before)
     return run
 

@@ -56,7 +56,7 @@ def cancel(run: Run) -> bool:
 
 
 @transaction.atomic
-def rerun(submission: Submission, *, keep: bool = False) -> Run:
+def rerun(submission: Submission, *, keep: bool = False, turn: int = 0) -> Run:
     """Grade a submission again, past the result cache. It is not a new attempt."""
     task = counting.lock_task(submission.task_id)
     if not regrading.regradable(task).filter(pk=submission.pk).exists():
@@ -71,20 +71,22 @@ def rerun(submission: Submission, *, keep: bool = False) -> Run:
         )
     if under_way := submission.runs.filter(status__in=Run.OPEN).last():
         return under_way
-    validating.request_validation(task)
-    return regrading.grade_again(submission, fresh=True, keep=keep)
+    validating.request_validation(task, turn=turn)
+    return regrading.grade_again(submission, turn=turn, fresh=True, keep=keep)
 
 
-def retry(run: Run) -> None:
+def retry(run: Run, *, turn: int = 0) -> None:
     """Do again the work of a run that was cancelled or ended in an error."""
     if run.submission:
-        rerun(run.submission)
+        rerun(run.submission, turn=turn)
     elif traits_of(run.kind).validates and run.version:
-        validating.request_validation(run.version.task, again=True)
+        validating.request_validation(run.version.task, again=True, turn=turn)
     elif run.max_tries == 1 or not traits_of(run.kind).can_retry:
         raise InputError(f"{run} cannot be repeated from here.")
     else:
-        queue.enqueue(run.benchmark, run.kind, run.payload, run.user, version=run.version, queue=run.queue)
+        queue.enqueue(
+            run.benchmark, run.kind, run.payload, run.user, version=run.version, queue=run.queue, turn=turn
+        )
 
 
 @transaction.atomic

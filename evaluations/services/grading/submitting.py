@@ -111,24 +111,15 @@ def store(
         raise InputError(f"{task} has not been accepted yet, so it takes no answers.")
     patch = assets.save_bytes(checked.patch)
     sample = prediction.sample or 0
-    identity = digest_of(
-        tool.pk,
-        task.pk,
-        version.question_digest,
-        patch.digest,
-        checked.start_tree,
-        sample,
-        graded_by and graded_by.pk,
+    identity, known = stored_as(
+        identity_of(tool, version, patch.digest, checked.start_tree, sample, graded_by)
     )
-    same = Submission.objects.select_related("run")
-    while (known := same.filter(identity=identity).first()) and (known.withdrawn or known.withdrawal_asked):
-        identity = digest_of(identity, known.pk)
     if known:
         ungraded = known.run and (
             known.run.status == Run.Status.CANCELLED or known.run.verdict == Verdict.ERROR
         )
         if (ungraded or keep) and regrading.regradable(task).filter(pk=known.pk).exists():
-            known.run = run_lifecycle.rerun(known, keep=keep)
+            known.run = run_lifecycle.rerun(known, keep=keep, turn=turn or 0)
         return known
 
     submission = Submission.objects.create(
@@ -159,6 +150,27 @@ def store(
     counting.refresh(submission)
     submission.refresh_from_db(fields=["counted"])
     return submission
+
+
+def identity_of(
+    tool: Tool,
+    version: Version,
+    patch_digest: str,
+    start_tree: str,
+    sample: int,
+    graded_by: Run | None = None,
+) -> str:
+    """The same whenever the same answer is sent again."""
+    answer = (version.task_id, version.question_digest, patch_digest, start_tree, sample)
+    return digest_of(tool.pk, *answer, graded_by and graded_by.pk)
+
+
+def stored_as(identity: str) -> tuple[str, Submission | None]:
+    """The identity under which an answer is or would be stored, past any withdrawn ones, and its row."""
+    same = Submission.objects.select_related("run")
+    while (known := same.filter(identity=identity).first()) and (known.withdrawn or known.withdrawal_asked):
+        identity = digest_of(identity, known.pk)
+    return identity, known
 
 
 def _queue_grading(

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError, PlatformError, RecipeError
+from evaluations.full_disk import NO_ROOM
 from evaluations.task_types import DEFAULT_TASK_TYPE
 from evaluations.workspaces.handout import folder_name
 from evaluations.workspaces.ides import ide_for
@@ -37,6 +38,8 @@ def main(name: str, arguments: list[str]) -> None:
         _say(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
+        if isinstance(error, BrokenPipeError) or error.errno in NO_ROOM:
+            raise  # Every command ends alike for these.
         _say(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.")
         sys.exit(2)
     except KeyboardInterrupt:

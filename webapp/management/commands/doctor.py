@@ -4,7 +4,7 @@ from typing import Any
 from evaluations.errors import InputError, PlatformError
 from webapp.commandline.base import GoldrunCommand
 from webapp.logs import mask
-from workers.diagnosis import CHECKS
+from workers.diagnosis import CHECKS, diagnose
 
 
 class Command(GoldrunCommand):
@@ -19,7 +19,7 @@ class Command(GoldrunCommand):
             raise InputError(f"There is no check {unknown[0]!r}. There are: {', '.join(CHECKS)}.")
         failed = []
         for name in checks or CHECKS:
-            diagnosis = CHECKS[name]()
+            diagnosis = diagnose(name)
             found, remedy = mask(diagnosis.found), mask(diagnosis.remedy)
             if self.json:
                 self.row({"check": name, "state": diagnosis.state, "found": found, "remedy": remedy})
