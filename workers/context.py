@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 from typing import IO, Any
 
@@ -26,6 +26,7 @@ from workers.sandboxes import Snapshot, choose_backend
 from workers.sandboxes.snapshots import budget
 
 SHARED_IDLE_SECONDS = 15
+RECENT_FAILURE_SECONDS = 10 * 60
 
 
 @dataclass
@@ -66,9 +67,18 @@ class WorkerContext:
 
     def snapshot(self, spec: SandboxSpec) -> Snapshot:
         if not (found := next((snapshot for known, snapshot in self._snapshots if known == spec), None)):
-            found = self.backend.snapshot(spec, self.mirror, self.steps)
+            found = self.backend.snapshot(self._as_of_this_run(spec), self.mirror, self.steps)
             self._snapshots.append((spec, found))
         return found
+
+    def _as_of_this_run(self, spec: SandboxSpec) -> SandboxSpec:
+        """Whoever asks again after a failed install wants it tried again. A new task need not have it so."""
+        run, version = self._run, self._run.version
+        rebuilt_at = version.task.rebuilt_at.timestamp() if version and version.task.rebuilt_at else 0
+        since = run.created_at.timestamp()
+        if run.traits.validates and version and version.validations.count() == 1:
+            since -= RECENT_FAILURE_SECONDS
+        return replace(spec, rebuilt_at=rebuilt_at, failures_since=max(since, rebuilt_at))
 
     def run_fields(self, spec: SandboxSpec) -> dict[str, Any]:
         """Where a run took place and under which limits."""

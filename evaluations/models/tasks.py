@@ -52,6 +52,9 @@ class Task(models.Model):
     manual_review = models.BooleanField(
         default=False, help_text="A person reads the log and gives the verdict."
     )
+    rebuilt_at = models.DateTimeField(
+        null=True, blank=True, help_text="When a maintainer last asked for its snapshot to be replaced."
+    )
 
     repo = models.CharField(max_length=300, blank=True)
     task_num = models.PositiveBigIntegerField(null=True, blank=True)

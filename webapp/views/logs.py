@@ -1,6 +1,5 @@
 """A run's logs: their lines on demand, the search, the comparison with gold, and the download."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -10,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from evaluations.models import Role, Run, Step
 from evaluations.run_kinds import ReferenceRole, StepRole
 from evaluations.services.people import visibility
-from evaluations.services.storage.logs import stream_log
+from evaluations.services.storage.logs import log_sources, steps_of, stream_log, stream_steps
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
 from webapp.presenters import logs
@@ -18,11 +17,6 @@ from webapp.presenters.log_comparison import compare_logs
 
 LINES_AFTER_A_LINK = 300
 LINES_TO_CATCH_UP = 2000
-
-
-def steps_of(run: Run) -> list[Step]:
-    """A cached run has no steps of its own but those of a gold control."""
-    return list(Step.objects.filter(run__in=_sources(run)).order_by("pk"))
 
 
 def tab_context(request: Request, run: Run) -> dict[str, Any]:
@@ -49,7 +43,7 @@ def tab_context(request: Request, run: Run) -> dict[str, Any]:
 @allow(Role.VIEWER)
 def log_lines(request: Request, run: Run, step_id: int) -> HttpResponse:
     _check(request, run)
-    step = get_object_or_404(Step, run__in=_sources(run), pk=step_id)
+    step = get_object_or_404(Step, run__in=log_sources(run), pk=step_id)
     line = whole_number(request, "line")
     if "offset" in request.GET:
         window, towards = logs.window_from(step, whole_number(request, "offset"), line), "later"
@@ -80,28 +74,17 @@ def log_file(request: Request, run: Run) -> StreamingHttpResponse:
     """One step's bytes with `step`, and otherwise every step under its heading."""
     _check(request, run)
     if "step" in request.GET:
-        step = get_object_or_404(Step, run__in=_sources(run), pk=whole_number(request, "step"))
+        step = get_object_or_404(Step, run__in=log_sources(run), pk=whole_number(request, "step"))
         content, name = stream_log(step), f"run-{run.pk}-step-{step.pk}.log"
     else:
-        content, name = _all_steps(steps_of(run)), f"run-{run.pk}.log"
+        content, name = stream_steps(steps_of(run)), f"run-{run.pk}.log"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return StreamingHttpResponse(content, content_type="text/plain; charset=utf-8", headers=headers)
-
-
-def _all_steps(steps: list[Step]) -> Iterator[bytes]:
-    for step in steps:
-        yield (f"==> {step.name}\n" + (f"$ {step.command}\n" if step.command else "")).encode()
-        yield from stream_log(step)
-        yield b"\n" if step.exit_code is None else f"\n[exit code {step.exit_code}]\n\n".encode()
 
 
 def _check(request: Request, run: Run) -> None:
     if not visibility.may_read_run(request.user, run):
         raise PermissionDenied("These logs are closed to you.")
-
-
-def _sources(run: Run) -> list[int]:
-    return [run.pk, run.cached_from_id] if run.cached_from_id else [run.pk]
 
 
 def _own_steps(run: Run) -> list[Step]:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from evaluations.limits import MB, limits
-from evaluations.models import LogChunk, Step
+from evaluations.models import LogChunk, Run, Step
 
 CHUNK_BYTES = 256 * 1024
 
@@ -27,6 +27,22 @@ def stream_log(step: Step) -> Iterator[bytes]:
     while data := read_log(step, start, MB):
         start += len(data)
         yield data
+
+
+def log_sources(run: Run) -> list[int]:
+    return [run.pk, run.cached_from_id] if run.cached_from_id else [run.pk]
+
+
+def steps_of(run: Run) -> list[Step]:
+    """A cached run has no steps of its own but those of a gold control."""
+    return list(Step.objects.filter(run__in=log_sources(run)).order_by("pk"))
+
+
+def stream_steps(steps: list[Step]) -> Iterator[bytes]:
+    for step in steps:
+        yield (f"==> {step.name}\n" + (f"$ {step.command}\n" if step.command else "")).encode()
+        yield from stream_log(step)
+        yield b"\n" if step.exit_code is None else f"\n[exit code {step.exit_code}]\n\n".encode()
 
 
 class LogWriter:
