@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evaluations.errors import InputError
@@ -12,12 +12,16 @@ from evaluations.formats.files.rows import read_bytes
 from evaluations.formats.liveswebench_tasks import TASK_TYPES, task_key
 from evaluations.formats.sources import Source, has_fields
 from evaluations.records import Prediction, ReadOptions
+from evaluations.task_types import TASK_TYPES as EVERY_TYPE
 from evaluations.task_types.repository import AGENT_NAME
 
 TYPE = f"(?P<type>{'|'.join(TASK_TYPES)})"
-PATCH_NAME = re.compile(rf"(?P<tool>.+?)(_{TYPE})?_patch(_(?P<date>\d{{8}}))?\.patch", re.IGNORECASE)
+ANY_TYPE = f"(?P<type>{'|'.join(EVERY_TYPE)})"
+PATCH_NAME = re.compile(rf"(?P<tool>.+?)(_{ANY_TYPE})?_patch(_(?P<date>\d{{8}}))?\.patch", re.IGNORECASE)
 ROWS_NAME = re.compile(rf"(?P<tool>.+?)(_{TYPE})?_preds( ?\(\d+\))?", re.IGNORECASE)
 SEARCH_DEPTH = 5
+# Beside a patch, or as fields of a row: the real `task_key` and `tool_name`, where a path cannot spell them.
+NAMES_FILE = "names.json"
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,14 @@ def _patches(source: Source) -> Iterator[tuple[str, PatchName, Path]]:
     for path in source.walk(SEARCH_DEPTH):
         *_, repo_name, task_num, tool, name = ("", "", "", *Path(os.path.abspath(path)).parts)
         if re.fullmatch(r"[0-9]{1,18}", task_num) and (named := parse_patch_name(name, tool)):
-            yield task_key(composed(repo_name), int(task_num)), named, path
+            real = _real_names(source.child(path.with_name(NAMES_FILE)))
+            task = real.word("task_key") or task_key(composed(repo_name), int(task_num))
+            yield task, replace(named, tool=real.word("tool_name") or named.tool), path
+
+
+def _real_names(file: Source) -> Fields:
+    rows = list(file.rows()) if file.path.is_file() else []
+    return Fields(file.name, rows[0][1] if rows else {})
 
 
 def _read_tree(source: Source, options: ReadOptions) -> Iterator[Prediction]:
@@ -90,14 +101,14 @@ def _read_rows(source: Source, options: ReadOptions) -> Iterator[Prediction]:
         )
     for origin, raw in source.rows():
         row = Fields(origin, raw)
-        task = task_key(row.word("repo_name", required=True), row.number("task_num"))
+        task = row.word("task_key") or task_key(row.word("repo_name", required=True), row.number("task_num"))
         if "patch" not in row:
             raise row.error("patch is missing. Write null where the tool gave no patch.")
         if options.task in ("", task):
             yield Prediction(
                 origin=origin,
                 task=task,
-                tool=tool,
+                tool=options.tool_name or row.word("tool_name") or tool,
                 task_type=task_type,
                 patch=row.answer("patch"),
                 against_base=row.get("against_base") is True,

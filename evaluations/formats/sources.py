@@ -17,7 +17,9 @@ from evaluations.formats.files.rows import Rows, read_rows, unreadable
 from evaluations.limits import check_size
 from evaluations.trees.files import File, Files
 
-EXTENSIONS = re.compile(r"(\.(jsonl?|ndjson|parquet|[ct]sv|gz|bz2|xz|zip|tar|tgz|patch|diff|txt))+$", re.I)
+EXTENSIONS = re.compile(
+    r"(\.(jsonl?|ndjson|parquet|[ct]sv|xlsx|gz|bz2|xz|zip|tar|tgz|patch|diff|txt))+$", re.I
+)
 
 
 class Source:

@@ -6,7 +6,8 @@
 
   // An axis with its names in lines of so many letters. An entity such as &amp; is one letter.
   function wrapped(axis, letters) {
-    const line = new RegExp(`(&\\w+;|.){1,${letters}}`, "gu");
+    const some = `(&\\w+;|.){1,${letters}}`;
+    const line = new RegExp(`${some}(?= |$)|${some}`, "gu");
     return { ...axis, ticktext: axis.ticktext.map((name) => name.match(line)?.join("<br>") ?? "") };
   }
 

@@ -7,9 +7,9 @@ from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import slugify
 
 from evaluations.formats.files.downloads import HUB_NAME, HUB_PREFIX
-from evaluations.formats.liveswebench_tasks import TASK_TYPES
 from evaluations.models import SAMPLE_SLUG, Benchmark
 from evaluations.services.tasks import exporting
+from evaluations.task_types import TASK_TYPES
 from webapp.forms.config_file import ConfigFileForm
 
 TYPE_CHOICES = [(name, name.capitalize()) for name in TASK_TYPES]
@@ -106,7 +106,7 @@ class ImportForm(ImportOptionsForm):
     files_given = SeveralFiles(
         label="Files",
         required=False,
-        help_text="JSON, JSONL, Parquet or CSV, gzipped or not. Send a folder as a zip or tar file.",
+        help_text="JSON, JSONL, Parquet, CSV or Excel, gzipped or not. Send a folder as a zip or tar file.",
     )
     dataset = forms.CharField(
         label="Or a dataset on the Hugging Face hub",

@@ -100,7 +100,7 @@ class CandidateForm(forms.Form):
             AUTOCOMPLETE_NAME: candidate.autocomplete_patch,
         }
         types: Any = self.fields["task_types"]
-        types.choices = [choice for choice in TYPE_CHOICES if possible[choice[0]]]
+        types.choices = [choice for choice in TYPE_CHOICES if possible.get(choice[0])]
         types.disabled = candidate.state == Candidate.State.ACCEPTED
         self.fields["prompt"].help_text = (
             f"This is {candidate.get_prompt_author_display()}. "

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import asdict
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -126,5 +127,9 @@ def export(request: Request, benchmark: Benchmark) -> HttpResponseBase:
         else:
             out.seek(0)
             return FileResponse(out, as_attachment=True, filename=name)
-    context = {"form": form, "formats": exporting.FORMATS}
+    present = exporting.types_in(benchmark)
+    types: Any = form.fields["task_type"]
+    types.choices = [choice for choice in types.choices if choice[0] in ("", *present)]
+    formats = {name: each for name, each in exporting.FORMATS.items() if any(map(each.takes, present))}
+    context = {"form": form, "formats": formats}
     return render(request, "datasets/export.html", context, status=400 if form.is_bound else 200)

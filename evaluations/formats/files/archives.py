@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from evaluations.errors import InputError, LimitError
+from evaluations.formats.files import workbooks
 from evaluations.limits import MB, check_size
 
 MAX_MEMBERS = 200_000
@@ -32,7 +33,7 @@ class Member:
 
 
 def is_archive(path: Path) -> bool:
-    if not path.is_file():
+    if not path.is_file() or path.suffix.lower() == workbooks.SUFFIX:
         return False
     with path.open("rb") as stream:
         is_zip = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
@@ -41,7 +42,8 @@ def is_archive(path: Path) -> bool:
 
 def is_litter(name: str) -> bool:
     """Whether a file manager, not a person, put this file or folder there."""
-    return name in ("__MACOSX", ".DS_Store", "Thumbs.db") or name.startswith("._")
+    is_lock = name.startswith("~$") and name.lower().endswith(workbooks.SUFFIX)  # While Excel has it open.
+    return name in ("__MACOSX", ".DS_Store", "Thumbs.db") or name.startswith("._") or is_lock
 
 
 def unpack(archive: Path, folder: Path, name: str) -> None:

@@ -1,5 +1,7 @@
 """Typed values from a row, with messages that name the row and the field."""
 
+import ast
+import contextlib
 import datetime
 import json
 import re
@@ -10,6 +12,8 @@ from typing import Any
 from evaluations.errors import InputError
 
 MAX_NUMBER = 2**63 - 1
+QUOTED = "|".join(rf"{mark}(?:[^{mark}\\\n]|\\.)*+{mark}" for mark in "'\"")
+PRINTED_LIST = re.compile(rf"(?:array\()?[\[(]\s*((?:(?:{QUOTED}),?\s*)*+)[\])](?:,\s*dtype=[^)]+\))?")
 
 
 def spelling(name: str) -> str:
@@ -20,6 +24,14 @@ def spelling(name: str) -> str:
 def composed(name: str) -> str:
     """One spelling for "é", which macOS may write as "e" and an accent."""
     return unicodedata.normalize("NFC", name)
+
+
+def _printed_list(text: str) -> list[str]:
+    """A list as Python or NumPy prints it. NumPy has no commas, so Python would join its strings."""
+    found = PRINTED_LIST.fullmatch(text.strip())
+    if found is None:
+        raise ValueError(text)
+    return [ast.literal_eval(quoted) for quoted in re.findall(QUOTED, found[1])]
 
 
 class Fields:
@@ -94,16 +106,24 @@ class Fields:
         return commit
 
     def strings(self, name: str) -> list[str] | None:
-        """A list, or JSON for one inside a string."""
+        """A list, or one inside a string: as JSON, or as pandas writes it to a CSV file."""
         value = self.get(name)
         if isinstance(value, str):
-            try:
-                value = json.loads(value) if value.strip() else None
-            except (ValueError, RecursionError):
-                raise self.wrong(name, "a JSON list of strings") from None
+            value = self._listed_in(name, value) if value.strip() else None
         if value is None or (isinstance(value, list) and all(isinstance(item, str) for item in value)):
             return value
         raise self.wrong(name, "a list of strings")
+
+    def _listed_in(self, name: str, text: str) -> Any:
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(text)
+        with contextlib.suppress(ValueError, SyntaxError):
+            return _printed_list(text)
+        if re.search(r"""['"],?\s+\.\.\.,?\s+['"]""", text):
+            raise self.error(
+                f'{name} was cut short with "..." when it was saved. Save it as JSONL or Parquet.'
+            )
+        raise self.wrong(name, "a JSON list of strings")
 
     def date(self, name: str) -> datetime.date | None:
         value = self.get(name)

@@ -1,4 +1,4 @@
-"""Reads files of rows: JSON, JSONL, CSV and Parquet, gzipped or not."""
+"""Reads files of rows: JSON, JSONL, CSV, Excel and Parquet, gzipped or not."""
 
 import csv
 import gzip
@@ -12,14 +12,16 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from evaluations.errors import InputError
+from evaluations.formats.files import workbooks
 from evaluations.limits import MB, check_size
 from evaluations.text import decode_text, wide_encoding
 
 Rows = Iterator[tuple[str, dict[str, Any]]]
 
 OBJECT_KEY = "_key"  # Added to each row of a JSON object of objects: the key that it stood under.
+SHEET_KEY = "_sheet"  # Added to each row of a workbook: its sheet's title.
 TABLE_SUFFIXES = (".csv", ".tsv")
-ROW_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", *TABLE_SUFFIXES)
+ROW_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", workbooks.SUFFIX, *TABLE_SUFFIXES)
 BLANK = " \t\r\n\ufeff\x1a"
 NOT_BLANK = re.compile(f"[^{BLANK}]")
 LINES_BEFORE_HEADER = 20
@@ -66,6 +68,8 @@ def read_rows(path: Path, name: str) -> Rows:
             stream.seek(0)
             if head.startswith(b"PAR1"):
                 yield from _parquet_rows(stream, name)
+            elif suffix_of(path.name) == workbooks.SUFFIX:
+                yield from _workbook_rows(stream, name)
             elif suffix_of(path.name) in TABLE_SUFFIXES:
                 yield from _table_rows(decode_text(stream.read(), name), name)
             elif wide_encoding(head):
@@ -130,6 +134,12 @@ def _explain(error: Exception) -> str:
 
 def _rows_of(value: Any, name: str) -> Rows:
     if isinstance(value, dict) and value and all(isinstance(item, dict) for item in value.values()):
+        numbers = next(iter(value.values())).keys()
+        if numbers and all(map(str.isdecimal, numbers)):  # Pandas writes each column, by its rows' numbers.
+            yield from _rows_of(
+                [{key: column.get(at) for key, column in value.items()} for at in numbers], name
+            )
+            return
         for key, item in value.items():
             yield f"{name}, entry {key!r}", item | {OBJECT_KEY: key}
         return
@@ -173,6 +183,18 @@ def _table_rows(text: str, name: str) -> Rows:
         raise InputError(f"{name}, line {reader.line_num}, is not valid CSV: {error}.") from error
 
 
+def _workbook_rows(stream: IO[bytes], name: str) -> Rows:
+    for title, rows in workbooks.read_sheets(stream, name):
+        header_number, header = _header_among(rows[:LINES_BEFORE_HEADER])
+        for number, cells in enumerate(rows[header_number:] if header else [], header_number + 1):
+            if _filled(cells) not in ([], header):
+                row: dict[str, Any] = {}
+                for key, cell in itertools.zip_longest(rows[header_number - 1], cells, fillvalue=""):
+                    if key.strip():
+                        row.setdefault(key.strip(), cell)  # A summary beside the table may repeat its names.
+                yield f"{name}, sheet {title}, row {number}", row | {SHEET_KEY: title}
+
+
 def _reader(text: str, delimiter: str, strict: bool = False) -> Any:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict)
 
@@ -182,8 +204,11 @@ def _filled(cells: list[str]) -> list[str]:
 
 
 def _header(text: str, delimiter: str) -> tuple[int, list[str]]:
+    return _header_among(list(itertools.islice(_reader(text[:MB], delimiter), LINES_BEFORE_HEADER)))
+
+
+def _header_among(rows: list[list[str]]) -> tuple[int, list[str]]:
     """The number and names of the header row, which titles and comments may stand above."""
-    rows = list(itertools.islice(_reader(text[:MB], delimiter), LINES_BEFORE_HEADER))
     named = [
         (number, _filled(cells))
         for number, cells in enumerate(rows, 1)

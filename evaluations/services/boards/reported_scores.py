@@ -1,7 +1,7 @@
 """Scores that were reported, not graded here, and where they disagree with our own."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
@@ -48,8 +48,7 @@ class ScoreKeeper:
 
     def __init__(self, benchmark: Benchmark, user: User | None) -> None:
         self.benchmark, self.user = benchmark, user
-        keys = benchmark.tasks.values_list("key", flat=True)
-        self.keys = {key.casefold(): key for key in keys}
+        self.keys = _spellings_of_keys(benchmark)
         graded = Tool.objects.filter(
             pk__in=Submission.objects.filter(task__benchmark=benchmark).values("tool")
         )
@@ -70,6 +69,16 @@ class ScoreKeeper:
             defaults={"score": score.score, "origin": score.origin},
         )
         return task
+
+
+def _spellings_of_keys(benchmark: Benchmark) -> dict[str, str]:
+    """A key may be given in any letter case, and without its subset if no other subset has it too."""
+    tasks = set(benchmark.tasks.values_list("key", "subset"))
+    short = [(key.removeprefix(f"{subset}/").casefold(), key) for key, subset in tasks if subset]
+    uses = Counter(spelling for spelling, _ in short)
+    return {spelling: key for spelling, key in short if uses[spelling] == 1} | {
+        key.casefold(): key for key, _ in tasks
+    }
 
 
 def adopt_scores(benchmark_id: int, tool: Tool) -> None:

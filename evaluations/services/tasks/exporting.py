@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
@@ -14,13 +14,15 @@ from django.db.models import QuerySet
 
 from evaluations.errors import InputError
 from evaluations.formats import writing
-from evaluations.formats.liveswebench_tasks import TASK_TYPES
+from evaluations.formats.liveswebench_results import NAMES_FILE
+from evaluations.formats.liveswebench_tasks import TASK_TYPES, task_key
 from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.records import TaskRecord
 from evaluations.reports.ids import match_ids
 from evaluations.services.grading import solutions
 from evaluations.services.people import visibility
 from evaluations.services.storage import assets, logs, mirrors
+from evaluations.task_types import TASK_TYPES as EVERY_TYPE
 from evaluations.task_types.repository import AGENT_NAME
 from evaluations.verdicts import TestStatus, Verdict
 
@@ -33,22 +35,35 @@ class Format:
     summary: str
     write: Callable[[QuerySet[Task]], Pieces]
     holds: str = "tasks"
-    one_type: bool = False  # It has no place for a task type, so it takes agent tasks unless told otherwise.
+    one_type: bool = False  # It has no place for a task type, so it takes the benchmark's first unless told.
+    task_types: Sequence[str] = ()  # The only ones that it holds, unless it holds all.
+
+    def takes(self, task_type: str) -> bool:
+        return not self.task_types or task_type in self.task_types
+
+
+def types_in(benchmark: Benchmark) -> list[str]:
+    """The task types of which the benchmark has anything to export."""
+    present = set(benchmark.tasks.in_use().exclude(version=None).values_list("task_type", flat=True))
+    return [name for name in EVERY_TYPE if name in present]
 
 
 def export(benchmark: Benchmark, format_name: str, folder: Path, task_type: str = "") -> list[Path]:
     """Write into an empty folder, and return the files."""
     chosen = FORMATS[format_name]
-    if task_type not in ("", *TASK_TYPES):
-        raise InputError(f"These formats hold {', '.join(TASK_TYPES)} tasks, not {task_type!r} tasks.")
-    if format_name == "swebench-tasks" and task_type not in ("", AGENT_NAME):
-        raise InputError("SWE-bench has agent tasks only. Export the other types as liveswebench-tasks.")
-    task_type = task_type or (AGENT_NAME if chosen.one_type else "")
-    tasks = (
-        benchmark.tasks.in_use()
-        .filter(task_type__in=[task_type] if task_type else TASK_TYPES)
-        .exclude(version=None)
-    )
+    held = [name for name in EVERY_TYPE if chosen.takes(name)]
+    if task_type not in ("", *EVERY_TYPE):
+        raise InputError(f"There is no task type {task_type!r}, only {', '.join(EVERY_TYPE)}.")
+    present = types_in(benchmark)
+    asked = [task_type] if task_type else present
+    types = [name for name in asked if name in held][: 1 if chosen.one_type else None]
+    if asked and not types:
+        others = [name for name, each in FORMATS.items() if each.takes(asked[0])]
+        raise InputError(
+            f"The format {format_name} holds {', '.join(held)} tasks only. "
+            f"For {asked[0]} tasks, choose one of {', '.join(others)}."
+        )
+    tasks = benchmark.tasks.in_use().filter(task_type__in=types).exclude(version=None)
     written: dict[Path, None] = {}
     for name, piece in chosen.write(tasks.select_related("version__store", "validation")):
         path = folder / name
@@ -57,9 +72,7 @@ def export(benchmark: Benchmark, format_name: str, folder: Path, task_type: str 
             out.write(piece)
         written[path] = None
     if not written:
-        raise InputError(
-            f"{benchmark} has no {chosen.holds} of the type {task_type or ' or '.join(TASK_TYPES)}."
-        )
+        raise InputError(f"{benchmark} has no {chosen.holds} of the type {' or '.join(types or held)}.")
     return list(written)
 
 
@@ -145,10 +158,18 @@ def _marks(submission: Submission) -> dict[str, bool]:
     return {"against_base": True} if submission.task.type.has_upstream_base else {}
 
 
+def _real_names(submission: Submission, repo_name: str, task_num: int, tool: str) -> dict[str, str]:
+    """The task's key and the tool's name, each where what was written would be read as another."""
+    real = {"task_key": submission.task.key, "tool_name": submission.tool.name}
+    written = {"task_key": task_key(repo_name, task_num), "tool_name": tool}
+    return {name: value for name, value in real.items() if value != written[name]}
+
+
 def _liveswebench_predictions(tasks: QuerySet[Task]) -> Pieces:
     for tool, submission in _counted(tasks, first_only=False):
         repo_name, task_num = writing.split_key(submission.task.key)
         row = {"repo_name": repo_name, "task_num": task_num, "patch": writing.as_text(_patch(submission))}
+        row |= _real_names(submission, repo_name, task_num, tool)
         yield f"{tool}_{submission.task.task_type}_preds.jsonl", writing.json_line(row | _marks(submission))
 
 
@@ -159,27 +180,43 @@ def _swebench_predictions(tasks: QuerySet[Task]) -> Pieces:
             "model_name_or_path": submission.tool.name,
             "model_patch": writing.as_text(_patch(submission)),
         }
-        if marks := _marks(submission):
-            row |= marks | {"task_type": submission.task.task_type}
+        if submission.task.task_type != AGENT_NAME:
+            row |= _marks(submission) | {"task_type": submission.task.task_type}
         yield f"{tool}.jsonl", writing.json_line(row)
 
 
-def _results(tasks: QuerySet[Task]) -> Pieces:
-    def folder(task: Task) -> str:
-        repo_name, task_num = writing.split_key(task.key)
-        return f"{writing.file_name(repo_name)}/{task_num}"
+def _places(keys: Iterable[str]) -> dict[str, tuple[str, int]]:
+    """A repository's folder and a number for each key, which no other key has in any letter case."""
+    places: dict[str, tuple[str, int]] = {}
+    taken = set()
+    for key in sorted(set(keys)):
+        repo_name, task_num = writing.split_key(key)
+        folder = writing.file_name(repo_name)
+        if (folder.casefold(), task_num) in taken:
+            folder = f"{folder}~{len(places)}"
+        taken.add((folder.casefold(), task_num))
+        places[key] = folder, task_num
+    return places
 
+
+def _results(tasks: QuerySet[Task]) -> Pieces:
+    places = _places(tasks.values_list("key", flat=True))
+    named: set[str] = set()
     golds: dict[str, Run | None] = {}
     for tool, submission in _counted(tasks):
         task, run = submission.task, submission.run
-        stem, day = f"{folder(task)}/{tool}/{tool}_{task.task_type}", f"{submission.created_at:%Y%m%d}"
+        folder = "/".join(map(str, places[task.key]))
+        stem, day = f"{folder}/{tool}/{tool}_{task.task_type}", f"{submission.created_at:%Y%m%d}"
+        if (names := _real_names(submission, *places[task.key], tool)) and f"{folder}/{tool}" not in named:
+            named.add(f"{folder}/{tool}")
+            yield f"{folder}/{tool}/{NAMES_FILE}", writing.json_line(names)
         yield f"{stem}_patch_{day}.patch", _patch(submission)
         if run and not run.is_open:
             reason = visibility.whole_result(submission).reason
             yield f"{stem}_{day}.log", f"Verdict: {submission.verdict or 'none'}. {reason}\n".encode()
             yield from ((f"{stem}_{day}.log", piece) for piece in _log(run.cached_from or run))
             if run.validation:
-                golds.setdefault(f"{folder(task)}/baseline/gold.log", run.validation.gold_run)
+                golds.setdefault(f"{folder}/baseline/gold.log", run.validation.gold_run)
     for name, gold in golds.items():
         yield from ((name, piece) for piece in (_log(gold) if gold else ()))
 
@@ -234,21 +271,29 @@ def _tests_status(run: Run | None) -> dict[str, dict[str, list[str]]]:
 
 FORMATS = {
     "liveswebench-tasks": Format(
-        "LiveSWEBench tasks", "One JSONL row for each issue, with all its task types.", _liveswebench_tasks
+        "LiveSWEBench tasks",
+        "One JSONL row for each issue, with all its task types.",
+        _liveswebench_tasks,
+        task_types=TASK_TYPES,
     ),
     "liveswebench-folders": Format(
-        "LiveSWEBench task folders", "The same, as one folder for each issue.", _liveswebench_folders
+        "LiveSWEBench task folders",
+        "The same, as one folder for each issue.",
+        _liveswebench_folders,
+        task_types=TASK_TYPES,
     ),
     "swebench-tasks": Format(
         "SWE-bench tasks",
         "One JSONL row for each agent task, with its test lists.",
         _swebench_tasks,
+        task_types=[AGENT_NAME],
         one_type=True,
     ),
     "liveswebench-predictions": Format(
         "LiveSWEBench predictions",
         "One _preds.jsonl file for each tool and task type.",
         _liveswebench_predictions,
+        task_types=TASK_TYPES,
         holds="submissions",
     ),
     "swebench-predictions": Format(

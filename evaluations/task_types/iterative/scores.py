@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
+from math import prod
 from typing import Any, TypedDict
 
 from evaluations.scoring.layout import Figure, Layout
@@ -115,6 +116,8 @@ def _whole(chain: Sequence[Result | None]) -> float:
     results = [result for result in chain if result]
     if len(results) < len(chain):
         return 0.0
+    if not all(result.attempts for result in results):  # A reported score does not tell its attempts apart.
+        return prod(result.score for result in results)
     walks = zip(*(result.attempts for result in results), strict=False)
     return sum(all(step.resolved for step in walk) for walk in walks) / max(r.declared for r in results)
 

@@ -19,7 +19,10 @@ class Command(GoldrunCommand):
         add_flag(parser, "benchmark", metavar="SLUG")
         add_flag(parser, "format", choices=list(exporting.FORMATS), default="liveswebench-tasks")
         add_flag(
-            parser, "task_type", default="", help="this type alone; SWE-bench's formats default to agent"
+            parser,
+            "task_type",
+            default="",
+            help="this type alone; SWE-bench's formats default to the benchmark's first",
         )
 
     def run(self, path: Path, benchmark: str | None, task_type: str, **options: Any) -> None:
