@@ -30,6 +30,7 @@ Make a benchmark
   import           store tasks from a file, folder, URL or hub dataset
   mine             find tasks in a repository's history
   validate         check each task's baseline and gold runs
+  logs             print a run's log
   retire           take a task out of every queue and score, or put it back
 
 Evaluate

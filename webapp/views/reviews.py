@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.reviews import HistoryEntry
-from evaluations.services.grading import reviewing, validating
+from evaluations.services.grading import rebuilding, reviewing, validating
 from evaluations.services.people import permissions, visibility
 from evaluations.wording import count
 from webapp.access import Request, allow
@@ -156,7 +156,9 @@ def manual_review(request: Request, task: Task) -> HttpResponse:
 @allow(Role.MAINTAINER)
 @require_POST
 def validate_task(request: Request, task: Task) -> HttpResponse:
-    if task.version_id:
+    if task.version_id and "rebuild" in request.POST:
+        rebuilding.request_rebuild(task)
+    elif task.version_id:
         validating.request_validation(task, again=True)
     return redirect(f"{task.get_absolute_url()}?tab=validation")
 
