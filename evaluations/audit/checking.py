@@ -10,7 +10,7 @@ from evaluations.audit.material import Material
 from evaluations.audit.needs import Need, needs_of
 
 # Raise it whenever the same task could give other findings, so that stored tasks are audited again.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 
 class Auditor:
@@ -28,8 +28,10 @@ class Auditor:
         return interface_section(self.needs)
 
     def findings(self, prompt: str) -> list[Finding]:
-        found = [_unstated(need) for need in self.needs if not need.in_start_tree and not need.is_in(prompt)]
-        found += prompts.copied_fix(self.material)
+        found = list(prompts.copied_fix(self.material))
+        if self.prompt_holds_answer:
+            prompt = "\n".join([prompt, *(line for file in self.material.gold for line in file.added)])
+        found += [_unstated(need) for need in self.needs if not need.in_start_tree and not need.is_in(prompt)]
         if not self.prompt_holds_answer:
             found += prompts.described_fix(self.material)
             found += [*prompts.shown_fix(self.material, prompt), *prompts.thin_prompt(prompt)]
@@ -37,11 +39,10 @@ class Auditor:
 
 
 def _unstated(need: Need) -> Finding:
-    noun = {Role.KEY: "key or value", Role.VALUE: "name"}.get(need.role, need.role)
     return Finding(
         FindingKind.UNSTATED_TEXT if need.role == Role.TEXT else FindingKind.UNSTATED_NAME,
         need.text,
-        f"{need.test_path} needs the {noun} {code(need.text)}, which gold introduces in {need.gold_path}. "
+        f"{need.test_path} needs the {need.noun} {code(need.text)}, which gold introduces in {need.gold_path}. "
         "The prompt does not state it.",
         Evidence(
             tests=[need.in_tests], gold=[need.in_gold], test_path=need.test_path, gold_path=need.gold_path

@@ -19,6 +19,7 @@ class Role(StrEnum):
     VALUE = "value"  # A constant or variable of a module.
     LOCAL = "local"
     KEY = "key"
+    ERROR = "error"  # The type of one that gold raises.
     FILE = "file"
     TEXT = "text"
 
@@ -41,6 +42,7 @@ _VALUE_WORDS = frozenset("const let var val define".split())
 _NOT_A_RESULT_TYPE = frozenset(
     "return new await throw else yield in of case typeof not and or go defer".split()
 )
+_OWN_OBJECTS = ("self", "this", "cls", "exports", "prototype", "proto")
 _ONLY_BY_KEYWORD = frozenset("python ruby elixir lua rust php kotlin scala swift".split())
 _SCOPE = re.compile(
     rf"\b(?:(?:{'|'.join(sorted(_TYPE_WORDS))}|impl(?:<.*?>)?(?: \S+ for)?)\s+(?:class\s+)?(\w+)"
@@ -136,7 +138,11 @@ class _Reader:
         token, after = self.tokens[index], self.text(index + 1)
         inside, leads = self.text(token.opener), self.starts_line(index)
         if before in (".", "->", "@"):
-            return Role.ATTRIBUTE if after == "=" or (after == ":" and self.starts_line(index - 2)) else None
+            # What is set on another object was defined by that object's type.
+            holder = self.text(index - 2)
+            is_own = before == "@" or holder in _OWN_OBJECTS or (holder[:1].isupper() and not inside)
+            is_set = after == "=" or (after == ":" and self.starts_line(index - 2))
+            return Role.ATTRIBUTE if is_own and is_set else None
         if inside == "{" and after == ":" and (leads or before in ("{", ",")) and self.language != "python":
             return Role.ATTRIBUTE if self.scope(token.line) else Role.KEY
         if inside in ("(", "[") and not (self.language == "go" and leads):

@@ -46,5 +46,4 @@ def _line(need: Need) -> str:
         return f"{where}: the text {code(need.signature)}{note}"
     if need.signature:
         return f"{where}: {code(need.signature)}"
-    noun = {Role.KEY: "key or value", Role.VALUE: "name"}.get(need.role, need.role)
-    return f"{where}: the {noun} {code(need.text)}"
+    return f"{where}: the {need.noun} {code(need.text)}"

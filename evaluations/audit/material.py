@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
+from typing import Self
 
 from evaluations.audit.tokens import Token, tokenise
 from evaluations.mining.paths import language_of
@@ -14,6 +16,7 @@ from evaluations.trees.mirror import Mirror
 
 MAX_FILE_BYTES = 1_000_000
 MAX_FILES = 200
+Reader = Callable[[str], bytes | None]
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,11 @@ class Material:
     # Gives the start tree's lines that match any of some extended regular expressions, in any case.
     search: Callable[[Sequence[str]], str] | None = None
 
+    def leaving(self, path: str) -> Self:
+        """The same task with all of gold in place but for one file."""
+        left = [file for file in self.gold if file.path == path]
+        return replace(self, gold=left, given=[file for file in self.gold if file.path != path])
+
     def start_text(self, patterns: Sequence[str]) -> str:
         """All that the patches show of the start tree, and its lines that match if the tree is at hand."""
         known = [file.old_text for file in [*self.gold, *self.tests, *self.given]]
@@ -91,8 +99,15 @@ def from_trees(
         tests=list(_between(mirror, gold, tests)),
         targets=targets,
         given=list(_between(mirror, base, start)),
-        search=partial(_search, mirror, start),
+        search=partial(_search, mirror.path, start),
     )
+
+
+def from_commits(git_dir: Path, base: str, fix: str, gold: bytes, tests: bytes) -> Material:
+    """The two patches are git's own, and lead together from `base` to `fix`."""
+    readers = partial(_blob, git_dir, base), partial(_blob, git_dir, fix)
+    files = (list(_whole_files(patch, *readers)) for patch in (gold, tests))
+    return Material(next(files), next(files), search=partial(_search, git_dir, base))
 
 
 def text_of(content: bytes) -> str:
@@ -143,19 +158,28 @@ def _from_hunks(file: FilePatch) -> ChangedFile:
 
 
 def _between(mirror: Mirror, old: str, new: str) -> Iterator[ChangedFile]:
-    for file in _files_of(mirror.diff(old, new)):
-        after = mirror.read_file(new, file.path) or b""
+    return _whole_files(mirror.diff(old, new), partial(mirror.read_file, old), partial(mirror.read_file, new))
+
+
+def _whole_files(patch: bytes, read_old: Reader, read_new: Reader) -> Iterator[ChangedFile]:
+    """`patch` is git's own, so its line numbers are right."""
+    for file in _files_of(patch):
+        after = read_new(file.path) or b""
         if len(after) > MAX_FILE_BYTES:
             yield _from_hunks(file)
             continue
-        before = mirror.read_file(old, file.old_path) if file.old_path else None
+        before = read_old(file.old_path) if file.old_path else None
         added = frozenset(index for hunk in file.hunks for index in added_indexes(hunk, hunk.new_start - 1))
         excerpt = Excerpt(text_of(after).split("\n"), added, whole=True)
         is_new = file.old_path != file.path
         yield ChangedFile(file.path, is_new, [excerpt], text_of(before or b""), _removed(file))
 
 
-def _search(mirror: Mirror, tree: str, patterns: Sequence[str]) -> str:
+def _blob(git_dir: Path, commit: str, path: str) -> bytes:
+    return run_git(git_dir, "cat-file", "blob", f"{commit}:{path}")
+
+
+def _search(git_dir: Path, tree: str, patterns: Sequence[str]) -> str:
     asked = "\n".join(patterns).encode(errors="replace")
-    options = ("-h", "-I", "-i", "-E", "-f", "-")
-    return text_of(run_git(mirror.path, "grep", *options, tree, stdin=asked, allowed_exits=(0, 1)))
+    options = ("--no-color", "-h", "-I", "-i", "-E", "-f", "-")
+    return text_of(run_git(git_dir, "grep", *options, tree, "--", stdin=asked, allowed_exits=(0, 1)))

@@ -11,7 +11,7 @@ from evaluations.audit.findings import Evidence, Finding, FindingKind
 from evaluations.audit.interface import code
 from evaluations.audit.material import MAX_FILE_BYTES, added_indexes
 from evaluations.audit.tokens import Sort, Token, tokenise
-from evaluations.mining.paths import is_written_by_hand, language_of
+from evaluations.mining.paths import IN_GOLD, is_written_by_hand, language_of
 from evaluations.patches.hunks import split_lines
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.patch import FilePatch, Hunk
@@ -67,7 +67,7 @@ def mutants_of(
     sources = [
         _Source(file, mirror.read_file(gold, file.path) or b"")
         for file in (parse_patch(mirror.diff(start, gold)).files if start != gold else [])
-        if file.new_path and file.hunks and is_written_by_hand(file.path) and not is_protected(file.path)
+        if file.new_path and file.hunks and is_written_by_hand(file.path, IN_GOLD) and not is_protected(file.path)
     ]
     sources = [source for source in sources if source.tokens]
     by_path = {source.path: source for source in sources}

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from evaluations.audit.definitions import Definition, Role, definitions_in
 from evaluations.audit.material import ChangedFile, Material
-from evaluations.audit.messages import shared_messages, words_of
+from evaluations.audit.messages import has_text, shared_messages
 from evaluations.audit.uses import Use, Uses, literals_in, unquoted, uses_of
 
 MAX_NEEDS = 200
@@ -22,6 +22,7 @@ _REACHED_BY = {
     Role.KEY: (Use.MEMBER, Use.QUOTED, Use.LABEL),
     Role.PARAMETER: (Use.LABEL,),
 }
+_RAISED = re.compile(r"\b(?:raise|throw)\s+(?:new\s+)?(?:\w+(?:\.|::))*([A-Z]\w+)")
 _KEY = re.compile(r"-{0,2}[A-Za-z_][\w-]{2,}(?:[.:][\w-]+)*")
 
 
@@ -37,29 +38,30 @@ class Need:
     owner: str = ""
     in_start_tree: bool = False  # The word occurs there, though gold gives it a new meaning.
 
+    @property
+    def noun(self) -> str:
+        return {Role.KEY: "key or value", Role.VALUE: "name", Role.ERROR: "error type"}.get(self.role, self.role)
+
     def is_in(self, text: str) -> bool:
         if self.role == Role.TEXT:
-            return f" {' '.join(words_of(self.text))} " in f" {' '.join(words_of(text))} "
+            return has_text(text, self.text)
         return _has_name(text, self.text)
 
 
 def needs_of(material: Material) -> list[Need]:
     uses = uses_of(material)
     found: dict[str, Need] = {}
-    for source in (_defined, _new_files, _messages, _keys):
+    for source in (_defined, _new_files, _messages, _keys, _errors):
         for file in material.gold:
             for need in source(file, uses):
                 if len(found) < MAX_NEEDS:
                     found.setdefault(need.text, need)
     start = material.start_text([_pattern(need) for need in found.values()])
-    start_words = f" {' '.join(words_of(start))} "
     needs = []
     for need in found.values():
-        held = (
-            f" {' '.join(words_of(need.text))} " in start_words
-            if need.role == Role.TEXT
-            else need.is_in(start)
-        )
+        # Patches show little of the start tree, and any tree is likely to hold a plain word.
+        is_likely_held = not material.search and need.role == Role.KEY and need.text.isalpha()
+        held = is_likely_held or need.is_in(start)
         if not held or need.role not in (Role.TEXT, Role.KEY):
             needs.append(replace(need, in_start_tree=held))
     return needs
@@ -127,6 +129,17 @@ def _keys(file: ChangedFile, uses: Uses) -> Iterator[Need]:
                 path = uses.path_of(token.text, Use.LABEL)
                 if path and before.text == "." and token.line in excerpt.added:
                     yield Need(Role.KEY, token.text, file.path, path, token.text, token.text)
+
+
+def _errors(file: ChangedFile, uses: Uses) -> Iterator[Need]:
+    """A test that expects one type of error rejects a solution that chose another."""
+    removed = "\n".join(file.removed)
+    for excerpt, tokens in file.tokenised:
+        for line in sorted({each.line for each in tokens if each.text in ("raise", "throw")} & excerpt.added):
+            found = _RAISED.search(excerpt.lines[line])
+            if found and (name := found[1]) not in ("Error", "Exception") and name not in removed:
+                path = uses.path_of(name, Use.BARE, Use.MEMBER)
+                yield from [Need(Role.ERROR, name, file.path, path, name, name)] if path else []
 
 
 def _messages(file: ChangedFile, uses: Uses) -> Iterator[Need]:

@@ -10,7 +10,7 @@ from evaluations.audit.findings import Evidence, Finding, FindingKind
 from evaluations.audit.interface import code, without_interface
 from evaluations.audit.material import ChangedFile, Material
 from evaluations.audit.tokens import Sort
-from evaluations.mining.paths import is_code
+from evaluations.mining.paths import IN_GOLD, is_code
 from evaluations.wording import count
 
 # A shorter line, such as `return None`, turns up in any text that holds code.
@@ -80,7 +80,7 @@ def copied_fix(material: Material) -> Iterator[Finding]:
 def described_fix(material: Material) -> Iterator[Finding]:
     for file in material.given:
         entry = [line.strip() for line in file.added if re.search(r"\w+\W+\w+\W+\w", line)]
-        is_notes = _CHANGELOG.search(file.path) and not is_code(file.path)
+        is_notes = _CHANGELOG.search(file.path) and not is_code(file.path, IN_GOLD)
         if entry and is_notes and posixpath.splitext(file.path)[1] not in (".json", ".xml", ".yml", ".yaml"):
             yield Finding(
                 FindingKind.PROMPT_SHOWS_FIX,
@@ -117,7 +117,7 @@ def _new_code(file: ChangedFile) -> list[str]:
     """Added lines without their comments. Imports and signatures are no fix, nor are moved lines."""
     old = _squeezed(file.old_text)
     found = []
-    for excerpt, tokens in file.tokenised if is_code(file.path) else []:
+    for excerpt, tokens in file.tokenised if is_code(file.path, IN_GOLD) else []:
         ends = {token.line: token.column + len(token.text.partition("\n")[0]) for token in tokens}
         has_code = {token.line for token in tokens if token.sort in (Sort.NAME, Sort.KEYWORD)}
         found += [excerpt.lines[line][: ends[line]].strip() for line in sorted(excerpt.added & has_code)]
