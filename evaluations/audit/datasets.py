@@ -14,7 +14,9 @@ def audit_record(record: TaskRecord) -> list[Finding]:
     if not task_type.has_repository_recipe:
         return []
     try:
-        read = from_patches(record.gold_patch, record.test_patch, record.fail_to_pass or (), record.part_patch)
+        read = from_patches(
+            record.gold_patch, record.test_patch, record.fail_to_pass or (), record.part_patch
+        )
     except (InputError, NotApplied) as error:
         raise InputError(f"{record.origin}: a patch of {record.key} cannot be read. {error}") from error
     return Auditor(read, prompt_holds_answer=not task_type.prompt_is_for_pasting).findings(record.prompt)

@@ -67,7 +67,10 @@ def mutants_of(
     sources = [
         _Source(file, mirror.read_file(gold, file.path) or b"")
         for file in (parse_patch(mirror.diff(start, gold)).files if start != gold else [])
-        if file.new_path and file.hunks and is_written_by_hand(file.path, IN_GOLD) and not is_protected(file.path)
+        if file.new_path
+        and file.hunks
+        and is_written_by_hand(file.path, IN_GOLD)
+        and not is_protected(file.path)
     ]
     sources = [source for source in sources if source.tokens]
     by_path = {source.path: source for source in sources}

@@ -40,7 +40,9 @@ class Need:
 
     @property
     def noun(self) -> str:
-        return {Role.KEY: "key or value", Role.VALUE: "name", Role.ERROR: "error type"}.get(self.role, self.role)
+        return {Role.KEY: "key or value", Role.VALUE: "name", Role.ERROR: "error type"}.get(
+            self.role, self.role
+        )
 
     def is_in(self, text: str) -> bool:
         if self.role == Role.TEXT:

@@ -35,7 +35,9 @@ class Command(GoldrunCommand):
         self.needs_database = options["file"] is None
         super().handle(*args, **options)
 
-    def run(self, file: str | None, benchmark: str | None, probe: bool, mutants: int | None, **options: Any) -> None:
+    def run(
+        self, file: str | None, benchmark: str | None, probe: bool, mutants: int | None, **options: Any
+    ) -> None:
         named = {"key": options["task"], "task_type": options["task_type"]}
         wanted = {name: value for name, value in named.items() if value}
         if mutants is not None and not (probe and 0 < mutants <= MAX_MUTANTS):
@@ -43,7 +45,9 @@ class Command(GoldrunCommand):
         if file is None:
             self._audit_benchmark(benchmark, wanted, probe, mutants)
         elif benchmark or probe:
-            raise InputError("A file is read alone. For --benchmark or --probe, import it and leave it out here.")
+            raise InputError(
+                "A file is read alone. For --benchmark or --probe, import it and leave it out here."
+            )
         else:
             self._audit_file(file, wanted)
 
@@ -64,10 +68,14 @@ class Command(GoldrunCommand):
             self._print(*result)
         self._sum_up([findings for *_, findings in results])
 
-    def _audit_benchmark(self, slug: str | None, wanted: dict[str, str], probe: bool, mutants: int | None) -> None:
+    def _audit_benchmark(
+        self, slug: str | None, wanted: dict[str, str], probe: bool, mutants: int | None
+    ) -> None:
         benchmark = find_benchmark(slug)
         if not (tasks := list(benchmark.tasks.filter(**wanted))):
-            raise InputError(f"The benchmark {benchmark.slug} has no {'such ' if wanted else ''}task to audit.")
+            raise InputError(
+                f"The benchmark {benchmark.slug} has no {'such ' if wanted else ''}task to audit."
+            )
         notes: dict[int, str] = {}
         failed = 0
         if probe:
@@ -103,7 +111,9 @@ class Command(GoldrunCommand):
         for task in tasks:
             self.progress(f"{task}: {notes[task.pk]}")
         unvalidated = sum(task.state == Task.State.PENDING for task in tasks)
-        return unvalidated + sum(run.verdict == Verdict.ERROR or run.status == Run.Status.CANCELLED for run in ended)
+        return unvalidated + sum(
+            run.verdict == Verdict.ERROR or run.status == Run.Status.CANCELLED for run in ended
+        )
 
     def _print(self, key: str, task_type: str, findings: Sequence[Finding], **more: str) -> None:
         named = {"task": key, "task_type": task_type}
@@ -118,4 +128,6 @@ class Command(GoldrunCommand):
             self.stdout.write("".join(char if char.isprintable() else repr(char)[1:-1] for char in line))
 
     def _sum_up(self, results: Sequence[Sequence[Finding]]) -> None:
-        self.progress(f"Audited {count(len(results), 'task')}, and found something in {sum(map(bool, results)):,}.")
+        self.progress(
+            f"Audited {count(len(results), 'task')}, and found something in {sum(map(bool, results)):,}."
+        )
