@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from evaluations.mining.paths import IN_GOLD, is_code, is_written_by_hand, language_of
@@ -12,6 +12,9 @@ from evaluations.records import Snippets
 
 MAX_ADDED_LINES = 8
 MAX_HUNKS_TO_COMPLETE = 10
+
+# No assistant can tell which number a release will have.
+_SETS_VERSION = re.compile(r"""(?i)version_*\s*(:[^=]*)?[=:]\s*["'(]v?\d""")
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,26 @@ def derive(gold_patch: bytes, test_patch: bytes, read_gold: Callable[[str], byte
     )
 
 
+def without_hunks(
+    patch: bytes, snippets: Sequence[Snippets], dropped: Collection[tuple[str, int]]
+) -> tuple[bytes, list[Snippets]]:
+    """An autocomplete patch of `derive` and its snippets, less the hunks at these paths and positions."""
+    kept_patch, kept, waiting = b"", [], iter(snippets)
+    for section in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
+        header, *hunks = re.split(rb"(?m)^(?=@@ )", section)
+        path = parse_patch(section).files[0].path
+        pairs = [(hunk, next(waiting)) for hunk in hunks]
+        if pairs := [pair for at, pair in enumerate(pairs) if (path, at) not in dropped]:
+            kept_patch += header + b"".join(hunk for hunk, _ in pairs)
+            kept += [each for _, each in pairs]
+    return kept_patch, kept
+
+
+def changes_one_code_file(gold_patch: bytes) -> bool:
+    """If so, an edit task finds none of the fix's code in place, and starts where the agent task does."""
+    return sum(is_code(file.path, IN_GOLD) for file in parse_patch(gold_patch).files) == 1
+
+
 def _code_files(gold_patch: bytes, read_gold: Callable[[str], bytes]) -> Iterator[_File]:
     for section in re.split(rb"(?m)^(?=diff --git )", gold_patch)[1:]:
         header, *hunks = re.split(rb"(?m)^(?=@@ )", section)
@@ -107,5 +130,7 @@ def _snippets_for(file: _File, hunk: _Hunk) -> list[str]:
         return []
     lines = [line for line in file.lines[added[0] : added[-1] + 1] if line.text.strip()]
     if not lines or lines[0].in_string or not all(line.is_real_code for line in lines):
+        return []
+    if any(_SETS_VERSION.search(line.text) for line in lines):
         return []
     return statement_snippets(lines, language_of(file.path))

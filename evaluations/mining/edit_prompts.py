@@ -1,6 +1,7 @@
 """Prompts for edit tasks: written by a model if one is configured, else put together from the commit."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import requests
@@ -25,6 +26,14 @@ class NoAnswer(Exception):
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """An earlier answer, and what the audit had against it."""
+
+    answer: str
+    objection: str
+
+
+@dataclass(frozen=True)
 class PromptModel:
     """A model behind an OpenAI-compatible endpoint."""
 
@@ -39,10 +48,16 @@ class PromptModel:
             return None
         return cls(settings.prompt_model_url, settings.prompt_model, settings.prompt_model_key)
 
-    def write(self, issue: str, derived: Derived) -> str:
+    def write(self, issue: str, derived: Derived, refused: Sequence[Refusal] = ()) -> str:
         change = derived.edit_patch.decode(errors="replace")[:MAX_SHOWN_CHARACTERS]
         shown = f"<issue>\n{issue[:MAX_SHOWN_CHARACTERS]}\n</issue>\n\n<change>\n{change}</change>"
-        messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": shown}]
+        return self.ask(INSTRUCTIONS, shown, refused)
+
+    def ask(self, instructions: str, shown: str, refused: Sequence[Refusal] = (), *, keep_code: bool = False) -> str:
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": shown}]
+        for each in refused:
+            again = f"That will not do. {each.objection} Write it again, and describe only the behaviour."
+            messages += [{"role": "assistant", "content": each.answer}, {"role": "user", "content": again}]
         try:
             response = requests.post(
                 f"{self.url}/chat/completions",
@@ -56,8 +71,9 @@ class PromptModel:
             raise NoAnswer(f"it answered {response.status_code}")
         try:
             choice = response.json()["choices"][0]
-            # A block of code would give the answer away, and so would the model's reasoning.
-            text = re.sub(r"(?s)<think>.*?</think>|```.*?(```|\Z)", "", choice["message"]["content"]).strip()
+            # The model's reasoning would give the answer away, and so may a block of code.
+            unwanted = r"(?s)<think>.*?</think>" + ("" if keep_code else r"|```.*?(```|\Z)")
+            text = re.sub(unwanted, "", choice["message"]["content"]).strip()
         except (ValueError, LookupError, TypeError) as error:
             raise NoAnswer("its answer was not a chat completion") from error
         if not text or choice.get("finish_reason") == "length":

@@ -19,6 +19,13 @@ _DEFINITION = re.compile(
     r"([\w:]+)\s*\([^;]*\)[\w ,]*\{\s*$"
     r"|^(?:[\w:<>,*&]+\s+){1,6}[*&]?([\w:]+)\s*\([^;]*$"
 )
+_ASSIGNED_FUNCTION = re.compile(
+    r"\s*(?:(?:export|const|let|var|static)\s+)*(?:[\w$]+\.)*([\w$]+)\s*[=:]\s*(?:async\s+)?"
+    r"(?:function\b|(?:\(.*\)|\w+)(?::[^=]+)?\s*=>)"
+)
+# Where a function or class has no name, the word before its brackets is one of these.
+_NOT_NAMES = ("default", "function", "async", "extends", "return", "exports", "new", "func")
+_ANNOTATION = re.compile(r"\s*(?!(else|try|finally|except|lambda)\b)[\w.]+\s*:[^=]*[^=,\s]\s*")
 _TOKEN = re.compile(r"\w+|[^\w\s()\[\]{}'\"`]+|\S")
 _CARRIES_ON = re.compile(r"[.)\]}{?:,|]|[-+*/%] |&&|(and|or)\b")
 
@@ -79,9 +86,12 @@ def statement_snippets(lines: list[Line], language: str) -> list[str]:
         text = line.text.strip()[: len(line.code.strip())]  # Without a comment at its end.
         tokens = list(_TOKEN.finditer(text))
         carries_on = depth > 0 or continued or line.in_string or _CARRIES_ON.match(text)
-        if re.search(r"\w", text) and not (carries_on and snippets):
+        is_annotation = language == "python" and not depth and _ANNOTATION.fullmatch(line.code)
+        if re.search(r"\w", text) and not (carries_on and snippets) and not is_annotation:
             shown = min(3, len(tokens) if line.opens("()[]") > 0 else (len(tokens) + 1) // 2)
-            snippets.append(text[: tokens[shown - 1].end() if len(tokens) > 1 else (len(text) + 1) // 2])
+            snippet = text[: tokens[shown - 1].end() if len(tokens) > 1 else (len(text) + 1) // 2]
+            # Marks alone, such as the `#` of `#endif`, suggest nothing.
+            snippets += [snippet] if re.search(r"\w", snippet) else []
         depth = max(depth + line.opens(brackets), 0)
         continued = line.code.rstrip().endswith(("\\", "=", "&&", "||", "+"))
     return snippets
@@ -95,6 +105,7 @@ def enclosing_name(lines: list[Line], number: int) -> str:
             continue
         if indent is None or line.indent < indent:
             indent = line.indent
-            if found := _DEFINITION.search(line.code[:300]):
-                return found[found.lastindex or 0]
+            found = _ASSIGNED_FUNCTION.match(line.code[:300]) or _DEFINITION.search(line.code[:300])
+            if found and (name := found[found.lastindex or 0]) not in _NOT_NAMES:
+                return name
     return ""

@@ -42,10 +42,7 @@ def probe(claim: Claim) -> None:
     began = time.monotonic()
     if not resolves("Gold", content, content.gold_tree):
         raise PlatformError("Gold itself fails here and now, so a mutant that fails would show nothing.")
-    seconds = max(MIN_SECONDS, math.ceil(PATIENCE * (time.monotonic() - began)))
-    hurried = replace(
-        content, recipe=replace(content.recipe, timeout_seconds=min(seconds, content.recipe.timeout_seconds))
-    )
+    quick = hurried(content, time.monotonic() - began)
 
     mutants = mutants_of(
         mirror, content.start_tree, content.gold_tree, task.type.is_protected(mirror, content)
@@ -56,7 +53,7 @@ def probe(claim: Claim) -> None:
         claim.step_prefix = ""
         with claim.open(f"Mutant {tried}") as log:
             log.write(finding.evidence.diff.encode())
-        if resolves(f"Mutant {tried}", hurried, mutant.applied_to(mirror, content.gold_tree)):
+        if resolves(f"Mutant {tried}", quick, mutant.applied_to(mirror, content.gold_tree)):
             survivors.append(finding)
         if time.monotonic() - began > asked.seconds:
             break
@@ -66,3 +63,8 @@ def probe(claim: Claim) -> None:
     with transaction.atomic():
         claim.finish(reason=reason, **fields)
         auditing.record_probe(version, survivors)
+
+
+def hurried(content: Content, gold_seconds: float) -> Content:
+    seconds = min(max(MIN_SECONDS, math.ceil(PATIENCE * gold_seconds)), content.recipe.timeout_seconds)
+    return replace(content, recipe=replace(content.recipe, timeout_seconds=seconds))

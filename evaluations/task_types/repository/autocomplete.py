@@ -1,6 +1,6 @@
 """Autocomplete tasks: the fix is in place but for a few short additions, each begun by a snippet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from difflib import SequenceMatcher
 from typing import Any, TypedDict
@@ -8,12 +8,14 @@ from typing import Any, TypedDict
 from evaluations.errors import InputError
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.parts import autocomplete_start, without_part
+from evaluations.quarantines import quarantined
 from evaluations.records import Snippets, TaskRecord
-from evaluations.task_types.base import Content
-from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME
+from evaluations.task_types.base import Content, Reference
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, CHECKED_GAPS, GAPS_ROLE, UNTESTED_GAPS
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.trees.paths import show_path
+from evaluations.verdicts import Findings, Outcome, QuarantineCause
 from evaluations.wording import count, some
 
 # A gap is one addition left to write: the fields of `patches.parts.Gap`, and `snippets`.
@@ -74,6 +76,22 @@ class AutocompleteType(RepositoryType):
         if not content.data["gaps"]:
             return "Every hunk to complete lies in a protected file, so no change would count."
         return super().unfit(content)
+
+    def references(self, content: Content) -> list[Reference]:
+        references = super().references(content)
+        is_checked = references and CHECKED_GAPS.items() <= content.data.items()
+        return [Reference(GAPS_ROLE, content.gold_tree), *references] if is_checked else references
+
+    def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
+        findings, gaps = super().validate(content, outcomes), content.data["gaps"]
+        untested = [gaps[at] for each in outcomes.get(GAPS_ROLE, []) for at in each.data.get(UNTESTED_GAPS, [])]
+        if untested and not findings.quarantine:
+            places = some([f"line {gap['line']} of {gap['path']}" for gap in untested])
+            said = f"No test fails with wrong code in place of the addition at {places}."
+            if len(untested) == len(gaps):
+                return quarantined(QuarantineCause.NO_BEHAVIOUR_CHANGE, said, findings)
+            findings.warnings.append(said)
+        return findings
 
     def measure(self, mirror: Mirror, content: Content, solution_tree: str) -> dict[str, Any]:
         gaps = content.data["gaps"]
