@@ -42,6 +42,7 @@ class Forge(ABC):
     def __init__(self, api_url: str, repo: str, token: str, wait: Callable[[float], object]) -> None:
         self.api_url, self.repo, self.wait = api_url.rstrip("/"), repo, wait
         self.headers = {"Accept": self.media_type, "User-Agent": "goldrun"}
+        self._visible = False  # Whether the site has shown that the repository is there.
         if token:
             self.headers["Authorization"] = f"Bearer {token}"
 
@@ -72,6 +73,16 @@ class Forge(ABC):
 
     def _get(self, url: str) -> tuple[Any, str]:
         """The answer, or None if there is no such thing, and the next page's URL."""
+        found, following = self._ask(url)
+        # A site answers 404 for all of a repository that the caller may not see.
+        if found is None and not self._visible and self._ask(self.project_url)[0] is None:
+            has_token = "Authorization" in self.headers
+            advice = f"give {self.token_setting} access to it" if has_token else f"set {self.token_setting}"
+            raise Unavailable(f"{self.name} does not show {self.repo}. If it is private, {advice}.")
+        self._visible = True
+        return found, following
+
+    def _ask(self, url: str) -> tuple[Any, str]:
         for attempt in range(1, TRIES + 1):
             try:
                 response = requests.get(url, headers=self.headers, timeout=TIMEOUT_SECONDS)
