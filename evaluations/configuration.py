@@ -76,6 +76,8 @@ class Configuration:
     git_token: str = field(repr=False)
     github_api_url: str
     github_token: str = field(repr=False)
+    gitlab_api_url: str
+    gitlab_token: str = field(repr=False)
     prompt_model: str
     prompt_model_url: str = field(repr=False)
     prompt_model_key: str = field(repr=False)
@@ -174,6 +176,8 @@ def parse_configuration(environment: Mapping[str, str]) -> Configuration:
         git_token=text("GOLDRUN_GIT_TOKEN"),
         github_api_url=text("GOLDRUN_GITHUB_API_URL"),
         github_token=text("GOLDRUN_GITHUB_TOKEN"),
+        gitlab_api_url=text("GOLDRUN_GITLAB_API_URL"),
+        gitlab_token=text("GOLDRUN_GITLAB_TOKEN"),
         prompt_model=text("GOLDRUN_PROMPT_MODEL"),
         prompt_model_url=text("GOLDRUN_PROMPT_MODEL_URL").rstrip("/").removesuffix("/chat/completions"),
         prompt_model_key=text("GOLDRUN_PROMPT_MODEL_KEY"),

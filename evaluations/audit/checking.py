@@ -12,6 +12,8 @@ from evaluations.audit.needs import Need, needs_of
 # Raise it whenever the same task could give other findings, so that stored tasks are audited again.
 RULES_VERSION = 2
 
+_PLACELESS = (Role.TEXT, Role.KEY, Role.ERROR)
+
 
 class Auditor:
     """Reads a task's code once, and then checks any number of prompts against it."""
@@ -24,8 +26,10 @@ class Auditor:
     def needs(self) -> list[Need]:
         return needs_of(self.material)
 
-    def interface(self) -> str:
-        return interface_section(self.needs)
+    def interface(self, prompt: str = "") -> str:
+        """It leaves out the messages and keys that `prompt` states. A name is given with its place."""
+        needs = [need for need in self.needs if need.role not in _PLACELESS or not need.is_in(prompt)]
+        return interface_section(needs)
 
     def findings(self, prompt: str) -> list[Finding]:
         found = list(prompts.copied_fix(self.material))
@@ -42,8 +46,8 @@ def _unstated(need: Need) -> Finding:
     return Finding(
         FindingKind.UNSTATED_TEXT if need.role == Role.TEXT else FindingKind.UNSTATED_NAME,
         need.text,
-        f"{need.test_path} needs the {need.noun} {code(need.text)}, which gold introduces in {need.gold_path}. "
-        "The prompt does not state it.",
+        f"{need.test_path} needs the {need.noun} {code(need.text)}, "
+        f"which gold introduces in {need.gold_path}. The prompt does not state it.",
         Evidence(
             tests=[need.in_tests], gold=[need.in_gold], test_path=need.test_path, gold_path=need.gold_path
         ),

@@ -53,7 +53,9 @@ class PromptModel:
         shown = f"<issue>\n{issue[:MAX_SHOWN_CHARACTERS]}\n</issue>\n\n<change>\n{change}</change>"
         return self.ask(INSTRUCTIONS, shown, refused)
 
-    def ask(self, instructions: str, shown: str, refused: Sequence[Refusal] = (), *, keep_code: bool = False) -> str:
+    def ask(
+        self, instructions: str, shown: str, refused: Sequence[Refusal] = (), *, keep_code: bool = False
+    ) -> str:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": shown}]
         for each in refused:
             again = f"That will not do. {each.objection} Write it again, and describe only the behaviour."

@@ -45,7 +45,9 @@ class GitLab(Forge):
         numbers = [each.get("iid") for each in closed if each.get("project_id") == request.get("project_id")]
         said = [request.get("title"), request.get("description")]
         text = "\n".join(filter(None, [*said, *(each.message for each in [change.commit, *change.branch])]))
-        numbers += self._named_in(text, _CLOSING, rf"#|https?://[^/\s]+/{re.escape(self.repo)}/(?:-/)?issues/")
+        numbers += self._named_in(
+            text, _CLOSING, rf"#|https?://[^/\s]+/{re.escape(self.repo)}/(?:-/)?issues/"
+        )
         wanted = [each for each in dict.fromkeys(numbers) if isinstance(each, int)][:MAX_ISSUES]
         issues = (self._issue(each, started) for each in wanted)
         return Linked(number, "\n\n---\n\n".join(filter(None, issues)))
@@ -70,4 +72,6 @@ class GitLab(Forge):
             by_bot = (note.get("author") or {}).get("bot")
             if written and written < started and note.get("body") and not (hidden or by_bot):
                 comments.append((written, comment_text(written, note["body"])))
-        return issue_text([issue.get("title"), issue.get("description"), *(text for _, text in sorted(comments))])
+        return issue_text(
+            [issue.get("title"), issue.get("description"), *(text for _, text in sorted(comments))]
+        )

@@ -18,6 +18,10 @@ def write_report(
     model: PromptModel, message: str, gold_patch: bytes, test_patch: bytes, refused: Sequence[Refusal] = ()
 ) -> str:
     """It may hold an example in a block of code, so the caller audits it."""
-    parts = {"said": message, "change": gold_patch.decode(errors="replace"), "tests": test_patch.decode(errors="replace")}
+    parts = {
+        "said": message,
+        "change": gold_patch.decode(errors="replace"),
+        "tests": test_patch.decode(errors="replace"),
+    }
     shown = "\n\n".join(f"<{name}>\n{text[:MAX_SHOWN_CHARACTERS]}\n</{name}>" for name, text in parts.items())
     return model.ask(INSTRUCTIONS, shown, refused, keep_code=True)

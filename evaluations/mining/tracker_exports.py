@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"(?i)(?:(?<![\w/])(?:AB)?#|\b(?:bug|issue|ticket) )(\d+)\b
 
 
 def read_issues(path: Path, name: str) -> dict[str, str]:
-    """Each issue's title and description, by its key in upper case. Comments often tell the fix, and are left."""
+    """Each issue's title and description, by its key in upper case. Comments may tell the fix."""
     issues: dict[str, str] = {}
     for origin, outer in read_rows(path, name):
         for row in _unwrapped(outer):
@@ -53,7 +53,9 @@ def keys_in(message: str, merge_message: str = "") -> list[str]:
 
 def _unwrapped(row: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """An API's answer holds the list of issues in a field, such as `issues`."""
-    lists = [value for value in row.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    lists = [
+        value for value in row.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
     if lists and not _first(_flattened(row), TITLE_FIELDS + TEXT_FIELDS):
         yield from (each for each in max(lists, key=len) if isinstance(each, dict))
     else:

@@ -47,6 +47,20 @@ class MinedRepository(models.Model):
         return self.name
 
 
+class TrackerIssue(models.Model):
+    """An issue from a tracker's export. It becomes the prompt of a change that names its key."""
+
+    repository = models.ForeignKey(MinedRepository, models.CASCADE, related_name="tracker_issues")
+    key = models.CharField(max_length=300, help_text="In upper case.")
+    text = AnyTextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "key"], name="one_issue_per_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Candidate(models.Model):
     """A change to both code and tests, which becomes up to three tasks if it is accepted."""
 

@@ -162,11 +162,15 @@ def test_a_model_writes_the_edit_prompt_and_it_is_marked_so(tally, stand_in, mon
     monkeypatch.setenv("GOLDRUN_PROMPT_MODEL", "scripted")
     tally.fix(1, "First")
     tally.fix(2, "Second")
-    completion = {"choices": [{"message": {"content": "Share out the rest.\n```python\ndivmod()\n```"}}]}
-    stand_in.on("/v1/chat/completions", completion, {"choices": []})
+    completion = {
+        "choices": [
+            {"message": {"content": "Share out the odd cents among the parts.\n```python\ndivmod()\n```"}}
+        ]
+    }
+    stand_in.on("/v1/chat/completions", completion, completion, {"choices": []})
     mined = mine(tally)
     written, fallen_back = mined.candidates
-    assert written.edit_prompt == "Share out the rest."
+    assert written.edit_prompt == "Share out the odd cents among the parts."
     assert candidates.records_of(written)[1].tags == ["prompt model-written"]
     assert (fallen_back.edit_prompt_author, len(mined.warnings)) == ("commit", 1)
     assert "divmod(cents, parts)" in json.loads(stand_in.requests[0][2])["messages"][1]["content"]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from evaluations.errors import InputError
+from evaluations.mining.derived import changes_one_code_file
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate
 from evaluations.payloads import MinePayload
@@ -16,6 +17,15 @@ from evaluations.services.grading import validating
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import config_file, importing, mining
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
+
+HINT_TAG = "agent task plus a hint"
+
+
+def is_only_a_hint(candidate: Candidate) -> bool:
+    """Whether its edit task is its agent task again, with the file and the functions named."""
+    return candidate.edit_prompt_author == Candidate.Author.COMMIT and changes_one_code_file(
+        bytes(candidate.gold_patch)
+    )
 
 
 def records_of(candidate: Candidate) -> list[TaskRecord]:
@@ -39,7 +49,10 @@ def records_of(candidate: Candidate) -> list[TaskRecord]:
         task_type=EDIT_NAME,
         prompt=candidate.edit_prompt,
         part_patch=bytes(candidate.edit_patch),
-        tags=[f"prompt {candidate.get_edit_prompt_author_display()}"],
+        tags=[
+            f"prompt {candidate.get_edit_prompt_author_display()}",
+            *[HINT_TAG] * is_only_a_hint(candidate),
+        ],
     )
     autocomplete = replace(
         agent,
@@ -67,6 +80,8 @@ def accept(candidates: Iterable[Candidate], user: User | None, say: Callable[[st
             validating.request_validation(task, turn=turn)
         _set_state(candidate, Candidate.State.ACCEPTED)
         say(f"Accepted {candidate.key}.")
+        if EDIT_NAME in candidate.task_types and is_only_a_hint(candidate):
+            say(f"The edit task of {candidate.key} is only its {HINT_TAG}, and is tagged so.")
         accepted += tasks
     return accepted
 

@@ -43,7 +43,9 @@ def drop_gaps(version: Version, untested: Collection[int]) -> bool:
         )
         # Or accepting the candidate again would bring them back.
         Candidate.objects.filter(
-            repository__benchmark=task.benchmark_id, repository__name=record.repo, task_num=record.task_num or 0
+            repository__benchmark=task.benchmark_id,
+            repository__name=record.repo,
+            task_num=record.task_num or 0,
         ).update(autocomplete_patch=patch, snippets=[asdict(each) for each in snippets])
         Benchmark.touch(task.benchmark_id)
     return True

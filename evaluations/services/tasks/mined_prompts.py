@@ -22,7 +22,7 @@ MAX_KEYS = 200
 
 @transaction.atomic
 def store_issues(repository: MinedRepository, issues: Mapping[str, str]) -> None:
-    """Add an export's issues to those that are known. Candidates that were found before keep their prompts."""
+    """Add an export's issues to those that are known. Earlier candidates keep their prompts."""
     TrackerIssue.objects.bulk_create(
         [TrackerIssue(repository=repository, key=key, text=text) for key, text in issues.items()],
         batch_size=200,
@@ -68,7 +68,7 @@ def write_prompts(
         text = written(part, "edit", partial(model.write, said, derived)) if model else ""
         candidate.edit_prompt_author = Candidate.Author.MODEL if text else Candidate.Author.COMMIT
         text = text or edit_prompts.from_commit(change.message, derived)
-        candidate.edit_prompt = with_interface(text, Auditor(part).interface())
+        candidate.edit_prompt = with_interface(text, Auditor(part).interface(text))
 
     text = ""
     if model and (not issue or _objection(read, issue)):  # What a user really wrote is better, if it is fair.
@@ -76,7 +76,7 @@ def write_prompts(
         text = written(read, "agent", write)
     source = Candidate.Author.ISSUE if issue else Candidate.Author.COMMIT
     candidate.prompt_author = Candidate.Author.MODEL if text else source
-    candidate.prompt = with_interface(text or said, Auditor(read).interface())
+    candidate.prompt = with_interface(text or said, Auditor(read).interface(text or said))
     for reason, names in missing.items():
         warn(f"The model wrote no {' or '.join(names)} prompt for {candidate.key}: {reason}.")
 

@@ -135,7 +135,7 @@ def find_candidates(
     repository: MinedRepository, history: "History", say: Say, wait: Callable[[float], object] = time.sleep
 ) -> Mined:
     """Store the new ones. Known ones count towards the limit, so a second run reaches no further back."""
-    from evaluations.mining.github import RateLimited
+    from evaluations.mining.forges import RateLimited
 
     known = set(repository.candidates.values_list("commit", flat=True))
     proposer = _Proposer(repository, history, say, wait)
@@ -165,13 +165,15 @@ class _Proposer:
     ) -> None:
         from evaluations.mining.edit_prompts import PromptModel
         from evaluations.mining.github import GitHub
+        from evaluations.mining.gitlab import GitLab
 
         def announced(seconds: float) -> None:
-            say(f"Waiting {seconds:.0f} s for GitHub.")
+            say(f"Waiting {seconds:.0f} s for the site that hosts {repository}.")
             wait(seconds)
 
         self.repository, self.history, self.say = repository, history, say
-        self.github = GitHub.hosting(history.origin() or repository.url, announced)
+        hosted_at = history.origin() or repository.url
+        self.forge = GitHub.hosting(hosted_at, announced) or GitLab.hosting(hosted_at, announced)
         self.model = PromptModel.configured()
         self.mined = Mined()
         if (history.git_dir / "shallow").exists():
@@ -185,17 +187,17 @@ class _Proposer:
         self.mined.warnings.append(message)
 
     def propose(self, change: "Change") -> Candidate:
-        from evaluations.mining import edit_prompts
         from evaluations.mining.derived import derive
-        from evaluations.mining.github import Linked, Unavailable
+        from evaluations.mining.forges import Linked, Unavailable
+        from evaluations.services.tasks import mined_prompts
 
         commit = change.commit
         linked = Linked()
         try:
-            linked = self.github.linked(change) if self.github else linked
+            linked = self.forge.linked(change) if self.forge else linked
         except Unavailable as error:
             self.warn(f"{error} Prompts come from commit messages instead.")
-            self.github = None
+            self.forge = None
         derived = derive(
             change.gold_patch, change.test_patch, lambda path: self.history.read_file(commit.id, path)
         )
@@ -213,8 +215,6 @@ class _Proposer:
             subject=change.message.partition("\n")[0][:200],
             language=derived.language,
             task_types=[name for name, part in parts.items() if part],
-            prompt=linked.prompt or change.message,
-            prompt_author=Candidate.Author.ISSUE if linked.prompt else Candidate.Author.COMMIT,
             edit_file=derived.edit_file,
             snippets=[asdict(each) for each in derived.snippets],
             gold_patch=change.gold_patch,
@@ -222,15 +222,10 @@ class _Proposer:
             edit_patch=derived.edit_patch,
             autocomplete_patch=derived.autocomplete_patch,
         )
-        if derived.edit_patch:
-            candidate.edit_prompt = edit_prompts.from_commit(change.message, derived)
-            candidate.edit_prompt_author = Candidate.Author.COMMIT
-        if derived.edit_patch and self.model:
-            try:
-                candidate.edit_prompt = self.model.write(candidate.prompt, derived)
-                candidate.edit_prompt_author = Candidate.Author.MODEL
-            except edit_prompts.NoAnswer as error:
-                self.warn(f"The model wrote no edit prompt for {candidate.key}: {error}.")
+        issue = mined_prompts.tracker_text(self.repository, change) or linked.prompt
+        mined_prompts.write_prompts(
+            candidate, change, derived, self.history, issue=issue, model=self.model, warn=self.warn
+        )
         return candidate
 
     def _number(self, commit: str, pull_number: int | None) -> int:

@@ -11,7 +11,13 @@ from evaluations.patches.parts import autocomplete_start, without_part
 from evaluations.quarantines import quarantined
 from evaluations.records import Snippets, TaskRecord
 from evaluations.task_types.base import Content, Reference
-from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, CHECKED_GAPS, GAPS_ROLE, UNTESTED_GAPS
+from evaluations.task_types.repository import (
+    AGENT_NAME,
+    AUTOCOMPLETE_NAME,
+    CHECKED_GAPS,
+    GAPS_ROLE,
+    UNTESTED_GAPS,
+)
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.trees.paths import show_path
@@ -84,7 +90,9 @@ class AutocompleteType(RepositoryType):
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
         findings, gaps = super().validate(content, outcomes), content.data["gaps"]
-        untested = [gaps[at] for each in outcomes.get(GAPS_ROLE, []) for at in each.data.get(UNTESTED_GAPS, [])]
+        untested = [
+            gaps[at] for each in outcomes.get(GAPS_ROLE, []) for at in each.data.get(UNTESTED_GAPS, [])
+        ]
         if untested and not findings.quarantine:
             places = some([f"line {gap['line']} of {gap['path']}" for gap in untested])
             said = f"No test fails with wrong code in place of the addition at {places}."

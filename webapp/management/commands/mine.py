@@ -3,10 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError
+from evaluations.mining.tracker_exports import read_issues
 from evaluations.models import Benchmark
 from evaluations.models.mining import Candidate
 from evaluations.recipes.config import Config, parse_config
-from evaluations.services.tasks import candidates, config_file, importing, mining
+from evaluations.services.tasks import candidates, config_file, importing, mined_prompts, mining
 from evaluations.wording import count
 from webapp.commandline.base import GoldrunCommand, add_flag, benchmark_slug, read_config
 from webapp.commandline.first_use import administrator
@@ -28,6 +29,9 @@ class Command(GoldrunCommand):
         add_flag(
             parser, "limit", type=int, help=f"the newest so many; {mining.DEFAULT_LIMIT} without --since"
         )
+        add_flag(
+            parser, "issues", type=Path, metavar="FILE", help="a tracker's CSV or JSON export, kept for later"
+        )
         add_flag(parser, "accept", action="store_true", help="make tasks of every candidate")
         add_flag(
             parser, "every", type=int, metavar="HOURS", help="have a worker mine again so often; 0 stops it"
@@ -44,6 +48,8 @@ class Command(GoldrunCommand):
         slug, user, given = benchmark_slug(benchmark), administrator(), read_config(config)
         seen = config_file.stored_digest(slug)
         name, url = mining.locate(repo, _config(slug, given), host_paths=True)
+        export = options["issues"]
+        issues = read_issues(export.expanduser(), str(export)) if export else {}
         history = mining.open_history(url)
         history.changes(since)  # Refuses an empty repository or an unknown date before anything is stored.
 
@@ -59,6 +65,7 @@ class Command(GoldrunCommand):
             accept=accept,
             every_hours=every,
         )
+        mined_prompts.store_issues(repository, issues)
         found = mining.find_candidates(repository, history, self.progress).candidates
         self.progress(f"Found {count(len(found), 'new candidate')} in {name}.")
         waiting = repository.candidates.filter(state=Candidate.State.PROPOSED)
