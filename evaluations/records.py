@@ -61,6 +61,8 @@ class TaskRecord:
     subset: str = ""
     chain: str = ""  # Tasks of one chain are solved in `position` order, each on top of the last.
     position: int = 0
+    # What to tell whoever imports it, as the words that follow "3 rows". They are not stored.
+    notes: list[str] = field(default_factory=list, compare=False)
 
 
 @dataclass(frozen=True)

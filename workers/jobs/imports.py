@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, Unpack
 
 from evaluations.errors import InputError
 from evaluations.formats.files import downloads
+from evaluations.formats.notes import Notes
 from evaluations.formats.reading import drafted_config, holds_predictions, read_predictions, read_tasks
 from evaluations.metrics import ImportMetrics, PreviewRow
 from evaluations.models import Task
@@ -108,7 +109,8 @@ class _Upload:
         kinds: Counter[str] = Counter()
         rows: list[Row] = []
         repositories: dict[str, str] = {}
-        for record in records:
+        notes = Notes()
+        for record in notes.reading(records):
             if isinstance(record, ScoreRecord):
                 kinds["reported score"] += 1
                 task, detail, note = record.task, record.tool, f"{record.score:.0%} reported"
@@ -121,7 +123,7 @@ class _Upload:
             if len(rows) < PREVIEW_ROWS:
                 rows.append(Row(task=task, task_type=record.task_type, detail=detail, note=note))
         drafted = config_text if self.payload.config is None and config_text != self.benchmark.config else ""
-        return self._preview(kinds, rows, repositories=repositories, drafted=drafted)
+        return self._preview(kinds, rows, repositories=repositories, drafted=drafted, notes=notes.sentences())
 
     def _preview_entries(self, entries: list[batches.Entry]) -> _Result:
         rows = [

@@ -6,7 +6,7 @@ import datetime
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from evaluations.errors import InputError
@@ -46,6 +46,12 @@ class Fields:
     def get(self, name: str) -> Any:
         value = self._row[name] if name in self._row else self._spelled.get(spelling(name))
         return None if value != value else value  # Pandas writes NaN for a missing value.
+
+    def names_besides(self, known: Collection[str]) -> list[str]:
+        """The other fields that hold something."""
+        spelled = set(map(spelling, known))
+        others = (name for name in self._row if spelling(name) not in spelled)
+        return [name[:60] for name in others if self.get(name) not in (None, "", [])]
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.origin}: {problem}")

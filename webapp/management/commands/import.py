@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluations.errors import InputError
+from evaluations.formats.notes import Notes
 from evaluations.formats.reading import read_tasks
 from evaluations.models import Benchmark
 from evaluations.recipes.drafting import draft_config
@@ -46,7 +47,8 @@ class Command(GoldrunCommand):
         if unconfigured and Path(path).is_dir() and (draft := draft_config(Path(path))):
             config_options = {"config_text": draft}
             self.progress("Drafted recipes from the LiveSWEBench checkout. Review them on the Recipes page.")
-        records = read_tasks(path, read_options)
+        notes = Notes()
+        records = notes.reading(read_tasks(path, read_options))
         if (first := next(records, None)) is None:
             raise InputError(f"{path} holds no task.")
         tasks = import_records(
@@ -56,3 +58,5 @@ class Command(GoldrunCommand):
             version = task.version.number if task.version else None
             self.row({"task": task.key, "task_type": task.task_type, "version": version, "state": task.state})
         self.progress(f"Imported {count(len(tasks), 'task')} into {slug}.")
+        for sentence in notes.sentences():
+            self.progress(sentence)
