@@ -38,6 +38,7 @@ class HistoryEntry(models.Model):
         RERUN = "rerun", "ran it again"
         CANCEL = "cancel", "cancelled a run"
         OPEN_GOLD = "open_gold", "opened the gold and hidden tests"
+        OPEN_PROMPT = "open_prompt", "opened a prompt that shows the real fix"
         MANUAL_ON = "manual_on", "set the task to manual review"
         MANUAL_OFF = "manual_off", "ended manual review"
         RETIRE = "retire", "retired the task"

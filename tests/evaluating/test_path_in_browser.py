@@ -15,7 +15,7 @@ from tests.evaluating.test_zips import zipped
 from tests.support.chains import load_sample_chain
 from tests.support.evaluators import answer, evaluator, type_in
 from tests.support.functions import RIGHT, load_problems, problem
-from tests.support.shop import work_off
+from tests.support.shop import hand_in, work_off
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("transactional_db", "local_sandbox")]
 
@@ -130,3 +130,24 @@ def test_a_folder_that_was_not_moved_on_is_noticed_and_its_workspace_stays_in_si
     page.once("dialog", lambda dialog: dialog.accept())
     hand_in_draft(page)
     expect(page.get_by_role("heading", name="1 of 1 handed in")).to_be_visible()
+
+
+def test_a_prompt_that_shows_the_fix_asks_first_and_marks_later_work(open_page, shop_tasks):
+    agent = shop_tasks["agent"]
+    curious, careful, ahead = (evaluator(agent.benchmark, name) for name in ("curious", "careful", "ahead"))
+    page = open_page(curious, viewport=PHONE)
+    page.goto(agent.get_absolute_url())
+    page.get_by_role("link", name="Autocomplete").click()
+    expect(page.get_by_text("This prompt shows the real fix")).to_be_visible()
+    assert "amount -=" not in page.content()
+    page.get_by_role("button", name="Open the prompt").click()
+    expect(page.locator(".gap")).to_contain_text("amount -=")
+
+    workspaces.take(shop_tasks["edit"], tool_named("ahead"), ahead)
+    marks = [
+        hand_in(agent, b"", user.username, False, user=user).saw_gold for user in (curious, careful, ahead)
+    ]
+    assert marks == [True, False, True]
+    page = open_page(careful)
+    page.goto(shop_tasks["autocomplete"].get_absolute_url())
+    expect(page.locator(".gap")).to_be_visible()

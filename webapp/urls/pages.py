@@ -12,6 +12,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("tasks/<int:task_id>/", tasks.task_page, name="task"),
     path("tasks/<int:task_id>/upload/", upload.upload, name="upload"),
     path("tasks/<int:task_id>/diffs/<str:signed>/", diffs.diff, name="diff"),
+    path("tasks/<int:task_id>/open-prompt/", tasks.open_prompt, name="open_prompt"),
     path("tasks/<int:task_id>/open-gold/", reviews.open_gold, name="open_gold"),
     path("tasks/<int:task_id>/validate/", reviews.validate_task, name="validate_task"),
     path("tasks/<int:task_id>/retire/", tasks.retire, name="retire_task"),

@@ -15,7 +15,7 @@ from evaluations.run_kinds import RunKind
 from evaluations.services.people import permissions, visibility
 from evaluations.services.queueing.status import progress_of, stall_of
 from evaluations.services.tasks import retiring
-from evaluations.task_types import TASK_TYPES
+from evaluations.task_types import TASK_TYPES, types_that_give_away
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
@@ -91,8 +91,12 @@ def task_page(request: Request, task: Task) -> HttpResponse:
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else "prompt"
     latest = version.validations.order_by("pk").last() if version else None
     submissions = task.submissions.select_related("tool", "run", "task").order_by("tool__name", "pk")
+    if spoiled := visibility.spoiled_by(request.user, task):
+        task.title = spoiled.title
     context = {
         "task": task,
+        "spoiled": spoiled,
+        "spoilers": [TASK_TYPES[name].label for name in _spoilers_of(task)],
         "version": version,
         "tab": tab if version else "prompt",
         "siblings": Task.objects.filter(benchmark=task.benchmark, key=task.key),
@@ -113,6 +117,18 @@ def task_page(request: Request, task: Task) -> HttpResponse:
             (version.gold_tree or version.base_tree) if version.base_tree else EMPTY_TREE
         )
     return render(request, "pages/task.html", context)
+
+
+def _spoilers_of(task: Task) -> list[str]:
+    siblings = task.benchmark.tasks.filter(key=task.key, task_type__in=types_that_give_away(task.task_type))
+    return list(siblings.values_list("task_type", flat=True))
+
+
+@allow(Role.EVALUATOR)
+@require_POST
+def open_prompt(request: Request, task: Task) -> HttpResponse:
+    visibility.open_prompt(request.user, task)
+    return redirect(task)
 
 
 @allow(Role.MAINTAINER)

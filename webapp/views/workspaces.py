@@ -18,6 +18,7 @@ from evaluations.errors import InputError
 from evaluations.models import Role, Task
 from evaluations.models.workspaces import Workspace
 from evaluations.services.evaluating import drafts, worklists, workspaces
+from evaluations.services.people import visibility
 from evaluations.services.people.roles import visible_tools
 from evaluations.wording import some
 from evaluations.workspaces import lines
@@ -67,6 +68,7 @@ def start(request: Request, task: Task) -> HttpResponse:
         "chosen": whole_number(request, "tool", last.tool_id if last else 0),
         "open": workspaces.held().filter(task=task, user=request.user).select_related("tool"),
         "problem": problem,
+        "spoiled": visibility.spoiled_by(request.user, task),
         "section": "evaluate",
     }
     return render(request, "evaluating/start.html", context, status=409 if problem else 200)

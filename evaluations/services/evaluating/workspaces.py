@@ -69,6 +69,9 @@ def take(task: Task, tool: Tool, user: User, *, unless_answered: bool = False) -
         for old in task.workspaces.filter(tool=tool, state=State.OPEN):
             close(old, State.RELEASED)
         task.workspaces.filter(tool=tool, user=user, state=State.SKIPPED).update(state=State.RELEASED)
+        spoiled = visibility.spoiled_by(user, task)
+        if spoiled and not spoiled.submissions.answers().filter(tool=tool).exists():
+            visibility.open_prompt(user, task)
         mine = Workspace(task=task, tool=tool, user=user, start_tree=start_tree)
     if not mine.pk or is_expired(mine):
         mine.salt = secrets.token_hex(16)

@@ -6,7 +6,8 @@ Four things are kept from some readers of a benchmark:
 - A tool's results along a chain are *sealed* until its last checkpoint is in.
 - Gold, hidden tests and logs, and any reason that may quote them, are for maintainers. An evaluator sees them
   after handing in that task and then asking to, which marks that person's later work on the same issue.
-- A title that spells out another task's answer is shown only above its own prompt.
+- A prompt that shows another task's answer waits behind a question until the evaluator has handed that in.
+  Opening it earlier marks their work on that task. Its title is shown only above it.
 
 `permissions` says what a person may do.
 """
@@ -28,7 +29,7 @@ from evaluations.models.workspaces import Workspace
 from evaluations.scoring.sealing import seal
 from evaluations.scoring.sheet import Sheet
 from evaluations.services.people.roles import Reader, benchmarks_with_role, has_role, role_of
-from evaluations.task_types import TASK_TYPES
+from evaluations.task_types import TASK_TYPES, types_that_give_away
 from evaluations.verdicts import Verdict
 
 Submissions = TypeVar("Submissions", bound=QuerySet[Submission])
@@ -80,6 +81,22 @@ def tools_able_to_take(task: Task) -> QuerySet[Tool]:
 def tools_due_at(task: Task) -> QuerySet[Tool]:
     """The tools whose next checkpoint is this one."""
     return tools_able_to_take(task).exclude(pk__in=_standing_tools(task))
+
+
+def spoiled_by(user: Reader, task: Task) -> Task | None:
+    """The task that this one's prompt would give away to this evaluator. None means the prompt is open."""
+    if not task.type.gives_away or role_of(user, task.benchmark) != Role.EVALUATOR:
+        return None
+    opened = task.history.filter(user_id=user.pk, action=HistoryEntry.Action.OPEN_PROMPT)
+    if opened.exists() or task.workspaces.filter(user_id=user.pk).exists() or has_seen_gold(user, task):
+        return None
+    siblings = task.benchmark.tasks.in_use().filter(key=task.key, task_type=task.type.gives_away)
+    return siblings.exclude(version=None).exclude(submissions__user_id=user.pk).first()
+
+
+def open_prompt(user: User, task: Task) -> None:
+    if spoiled_by(user, task):
+        task.history.create(user=user, username=user.get_username(), action=HistoryEntry.Action.OPEN_PROMPT)
 
 
 def titles_of(user: Reader, benchmark: Benchmark, tasks: Iterable[Task]) -> dict[int, str]:
@@ -319,12 +336,18 @@ def open_gold(user: User, task: Task) -> None:
         raise InputError("The gold is for maintainers, and for an evaluator who has handed in this task.")
 
 
-def has_seen_gold(user: User | None, task: Task) -> bool:
-    """Whether this person has opened the gold, or reviewed a patch blind, on any task of the same issue."""
+def has_seen_gold(user: Reader | None, task: Task) -> bool:
+    """Whether this person has opened the gold, or reviewed a patch blind, on any task of the same issue.
+
+    So has one who opened a prompt that gives this task away before handing it in.
+    """
     if user is None:
         return False
-    issue = {"user": user, "task__benchmark": task.benchmark_id, "task__key": task.key}
-    opened = HistoryEntry.objects.filter(action=HistoryEntry.Action.OPEN_GOLD, **issue)
+    issue = {"user": user.pk or 0, "task__benchmark": task.benchmark_id, "task__key": task.key}
+    prompt = Q(
+        action=HistoryEntry.Action.OPEN_PROMPT, task__task_type__in=types_that_give_away(task.task_type)
+    )
+    opened = HistoryEntry.objects.filter(Q(action=HistoryEntry.Action.OPEN_GOLD) | prompt, **issue)
     return opened.exists() or MergeReview.objects.filter(**issue).exists()
 
 
