@@ -23,3 +23,6 @@ WIDE_MARKS = [
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 ]
+
+
+CACHE_WRITE_PREMIUM = 0.25

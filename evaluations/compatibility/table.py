@@ -158,6 +158,7 @@ MOVED = {
     "webapp.views.runs:TITLES": "webapp.retired:RUN_TITLES",
     "workers.assistants.episodes": "workers.jobs.episodes",
     "workers.assistants.headless": "workers.jobs.headless",
+    "workers.assistants.metering:CACHE_WRITE_PREMIUM": "evaluations.compatibility.retired",
     "workers.bench": "workers.context",
     "workers.bench:WorkerBench": "workers.context:WorkerContext",
     "workers.celery:MEMORY_OPTIONS": "workers.broker",

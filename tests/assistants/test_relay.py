@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from evaluations.pricing import Usage
 from tests.support.model_server import KEY, Turn
-from workers.assistants.metering import Usage
 from workers.assistants.relay import ModelService, Relay
 
 PATHS = ["/v1/chat/completions", "/v1/messages", "/v1/responses"]

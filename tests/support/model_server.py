@@ -18,6 +18,8 @@ class Turn:
     arguments: dict | None = None
     status: int = 200
     cut_off: bool = False
+    usage: dict | None = None  # In place of the usual figures.
+    headers: dict | None = None  # Of a refusal.
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -51,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(404, {"error": {"message": "No such path."}})
         turn = self.server.next_turn(request)
         if turn.status != 200:
-            return self.answer(turn.status, {"error": {"message": turn.text}})
+            return self.answer(turn.status, {"error": {"message": turn.text}}, turn.headers)
         body, events = speak[path](turn, request, f"{len(self.server.requests)}")
         if not request.get("stream"):
             return self.answer(200, body)
@@ -62,8 +64,10 @@ class Handler(BaseHTTPRequestHandler):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {event if event == '[DONE]' else json.dumps(event)}\n\n".encode())
 
-    def answer(self, status, body):
+    def answer(self, status, body, headers=None):
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
@@ -76,7 +80,7 @@ def chat(turn, request, number):
         message["tool_calls"] = [
             {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
         ]
-    usage = {
+    usage = turn.usage or {
         "prompt_tokens": INPUT_TOKENS,
         "completion_tokens": OUTPUT_TOKENS,
         "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
@@ -102,7 +106,11 @@ def messages(turn, request, number):
         call = {"type": "tool_use", "id": f"toolu_{number}", "name": turn.tool, "input": {}}
         blocks.append(call | {"input": turn.arguments})
         pieces.append((call, {"type": "input_json_delta", "partial_json": json.dumps(turn.arguments)}))
-    usage = {"input_tokens": INPUT_TOKENS - CACHED_TOKENS, "cache_read_input_tokens": CACHED_TOKENS}
+    usage = turn.usage or {
+        "input_tokens": INPUT_TOKENS - CACHED_TOKENS,
+        "cache_read_input_tokens": CACHED_TOKENS,
+    }
+    written = {"output_tokens": usage.get("output_tokens", OUTPUT_TOKENS)}
     head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": request["model"]}
     stop = {"stop_reason": "tool_use" if turn.tool else "end_turn"}
     events = [
@@ -112,8 +120,8 @@ def messages(turn, request, number):
         events.append({"type": "content_block_start", "index": index, "content_block": start})
         events.append({"type": "content_block_delta", "index": index, "delta": delta})
         events.append({"type": "content_block_stop", "index": index})
-    events.append({"type": "message_delta", "delta": stop, "usage": {"output_tokens": OUTPUT_TOKENS}})
-    body = head | stop | {"content": blocks, "usage": usage | {"output_tokens": OUTPUT_TOKENS}}
+    events.append({"type": "message_delta", "delta": stop, "usage": written})
+    body = head | stop | {"content": blocks, "usage": usage | written}
     return body, [*events, {"type": "message_stop"}]
 
 
@@ -123,7 +131,7 @@ def responses(turn, request, number):
     if turn.tool:
         call = {"name": turn.tool, "arguments": json.dumps(turn.arguments), "call_id": f"call_{number}"}
         items.append({"type": "function_call", "id": f"fc_{number}"} | call)
-    usage = {
+    usage = turn.usage or {
         "input_tokens": INPUT_TOKENS,
         "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
         "output_tokens": OUTPUT_TOKENS,

@@ -47,9 +47,15 @@ class LaunchForm(forms.Form):
     )
     open_network = forms.BooleanField(label="Open the network. Every result will say so.", required=False)
 
-    input_price = forms.FloatField(required=False, help_text="Dollars for a million tokens.")
-    output_price = forms.FloatField(required=False, help_text="Dollars for a million tokens.")
-    cached_price = forms.FloatField(required=False, help_text="Empty means the input price.")
+    input_price = forms.FloatField(
+        required=False, help_text="Dollars for a million tokens. Empty means the listed price."
+    )
+    output_price = forms.FloatField(
+        required=False, help_text="Dollars for a million tokens. Empty means the listed price."
+    )
+    cached_price = forms.FloatField(
+        required=False, help_text="Empty means the listed share of the input price."
+    )
     max_cost_usd = forms.FloatField(label="Cap for an attempt ($)", required=False)
     budget_usd = forms.FloatField(label="Budget ($)", required=False, help_text="Past it, no attempt starts.")
 

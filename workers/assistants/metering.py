@@ -4,27 +4,10 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from genai_prices.data_snapshot import get_snapshot
+
 from evaluations.limits import MB, limits
-
-
-@dataclass(frozen=True)
-class Usage:
-    input_tokens: int = 0  # The cached ones included.
-    cached_tokens: int = 0
-    output_tokens: int = 0
-    cache_written_tokens: int = 0
-    cost_usd: float | None = None  # As the service itself reports it.
-
-    def cost_at(self, prices: dict[str, float]) -> float | None:
-        """`prices` are dollars for a million "input", "output" and, optionally, "cached" tokens."""
-        if not prices:
-            return self.cost_usd
-        fresh = self.input_tokens - self.cached_tokens + CACHE_WRITE_PREMIUM * self.cache_written_tokens
-        cached = self.cached_tokens * prices.get("cached", prices["input"])
-        return (fresh * prices["input"] + cached + self.output_tokens * prices["output"]) / 1e6
-
-
-CACHE_WRITE_PREMIUM = 0.25  # Anthropic's surcharge on input that it writes to its five-minute cache.
+from evaluations.pricing import Usage
 
 
 @dataclass
@@ -52,23 +35,7 @@ class Reply:
 
     @property
     def usage(self) -> Usage | None:
-        counts = self._counts
-        if not counts:
-            return None
-        read, written = (
-            _count(counts, "cache_read_input_tokens"),
-            _count(counts, "cache_creation_input_tokens"),
-        )
-        details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details")
-        cost = counts.get("cost")
-        return Usage(
-            # Only Messages leaves cached tokens out of its input figure.
-            input_tokens=_count(counts, "prompt_tokens") or _count(counts, "input_tokens") + read + written,
-            cached_tokens=read or _count(details, "cached_tokens"),
-            output_tokens=_count(counts, "completion_tokens") or _count(counts, "output_tokens"),
-            cache_written_tokens=written,
-            cost_usd=cost if isinstance(cost, int | float) else None,
-        )
+        return read_usage(self._counts) if self._counts else None
 
     def _read_event(self, event: dict[str, Any]) -> None:
         for part in _objects([event, event.get("message"), event.get("response")]):
@@ -96,6 +63,45 @@ class Reply:
     def _note_error(self, part: dict[str, Any]) -> None:
         if error := part.get("error"):
             self.error = str(error.get("message") or error if isinstance(error, dict) else error)
+
+
+def read_usage(counts: dict[str, Any]) -> Usage | None:
+    """From an answer's `usage` in any of the three APIs. None if its figures are not counts."""
+    if "prompt_tokens" in counts:
+        vendor, flavour, needed = "openai", "chat", {"completion_tokens": 0}
+    elif "input_tokens_details" in counts:
+        vendor, flavour, needed = "openai", "responses", {"input_tokens": 0, "output_tokens": 0}
+    else:
+        vendor, flavour, needed = "anthropic", "default", {"input_tokens": 0, "output_tokens": 0}
+    provider = get_snapshot().find_provider(None, vendor, None)
+    try:
+        _, used = provider.extract_usage({"model": "", "usage": needed | counts}, api_flavor=flavour)
+    except (ValueError, TypeError):
+        return None
+
+    def tokens(kind: str) -> int:
+        return int(used.reported_value(kind))
+
+    cost = counts.get("cost")
+    return Usage(
+        input_tokens=tokens("input_tokens"),
+        # A gateway that speaks Chat Completions for Claude keeps Anthropic's names for the cache.
+        cached_tokens=tokens("cache_read_tokens") or _count(counts, "cache_read_input_tokens"),
+        cache_written_tokens=tokens("cache_write_tokens") or _count(counts, "cache_creation_input_tokens"),
+        hour_cache_written_tokens=tokens("cache_write_1h_tokens"),
+        output_tokens=_with_reasoning(
+            counts, tokens("input_tokens"), tokens("output_tokens"), tokens("output_reasoning_tokens")
+        ),
+        web_searches=tokens("web_searches"),
+        cost_usd=cost if isinstance(cost, int | float) else None,
+    )
+
+
+def _with_reasoning(counts: dict[str, Any], read: int, written: int, reasoned: int) -> int:
+    """Some services bill reasoning as output but leave it out of that figure. Their total gives it away."""
+    if total := _count(counts, "total_tokens"):
+        return max(written, total - read)
+    return written + reasoned if reasoned > written else written
 
 
 WORD_KEYS = ("thinking", "text", "content", "output", "tool_calls", "function", "arguments", "partial_json")

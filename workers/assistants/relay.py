@@ -4,7 +4,8 @@ import contextlib
 import json
 import socket
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -14,7 +15,8 @@ import requests
 
 from evaluations.errors import InputError
 from evaluations.limits import MB
-from workers.assistants.metering import Reply, Transcript, Usage
+from evaluations.pricing import Usage
+from workers.assistants.metering import Reply, Transcript
 
 GENERATING = {"/v1/chat/completions", "/v1/messages", "/v1/responses", "/v1/responses/compact"}
 ALLOWED = GENERATING | {"/v1/messages/count_tokens"}
@@ -25,7 +27,10 @@ HOSTED_OPTIONS = ("web_search_options", "mcp_servers", "plugins")
 ASSISTANTS_FAULT = (400, 413, 422)  # Such as a conversation that outgrew the model's context.
 HOPELESS = (401, 402, 403, 404)
 MAX_REQUEST_BYTES = 64 * MB
+# A service is given up on after this many failures in a row, and only once they have gone on for so long.
 MAX_FAILURES_IN_A_ROW = 6
+PATIENCE_SECONDS = 300
+RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")  # The vendors' clients obey these.
 TIMEOUTS_SECONDS = (30, 900)
 
 
@@ -70,6 +75,7 @@ class Relay:
         self.must_end = threading.Event()
         self._refusal = ""
         self._failures: list[str] = []
+        self._failing_since = 0.0
         self._lock = threading.Lock()
 
     @property
@@ -132,8 +138,11 @@ class Relay:
         if (status in ASSISTANTS_FAULT or too_long) and not unpaid:
             self._refusal = sentence
             return
+        if not self._failures:
+            self._failing_since = time.monotonic()
         self._failures.append(sentence)
-        if status in HOPELESS or len(self._failures) >= MAX_FAILURES_IN_A_ROW:
+        lasting = time.monotonic() - self._failing_since >= PATIENCE_SECONDS
+        if status in HOPELESS or (lasting and len(self._failures) >= MAX_FAILURES_IN_A_ROW):
             self.must_end.set()
 
 
@@ -211,7 +220,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _copy(self, response: requests.Response, reply: Reply) -> bytes:
         """Pass an answer on, but for its ending, which is held back until the answer has been counted."""
         kind = response.headers.get("content-type", "application/json")
-        self._start(response.status_code, kind, response.headers.get("retry-after"))
+        self._start(response.status_code, kind, response.headers)
         without_key = self.server.service.without_key
         if "text/event-stream" not in kind:
             body = without_key(response.content)
@@ -226,13 +235,14 @@ class _Handler(BaseHTTPRequestHandler):
                 self._write(line)
         return ending
 
-    def _start(self, status: int, kind: str, retry_after: str | None = None) -> None:
+    def _start(self, status: int, kind: str, upstream: Mapping[str, str] | None = None) -> None:
         with contextlib.suppress(OSError):
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Connection", "close")
-            if retry_after:
-                self.send_header("Retry-After", retry_after)
+            for name in RETRY_HEADERS:
+                if upstream and name in upstream:
+                    self.send_header(name, upstream[name])
             self.end_headers()
 
     def _write(self, data: bytes) -> None:

@@ -10,6 +10,7 @@ from evaluations.configuration import variable
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Validation
 from evaluations.models.assistants import Episode, Launch
+from evaluations.pricing import Tariff, Usage
 from evaluations.sandbox import Command
 from evaluations.services.assistants.prompts import episode_prompt
 from evaluations.services.storage import assets
@@ -17,7 +18,6 @@ from evaluations.verdicts import Cause, Judgement, Verdict
 from workers.assistants import toolkit
 from workers.assistants.definition import Definition
 from workers.assistants.live import Live
-from workers.assistants.metering import Usage
 from workers.assistants.relay import ModelService, Relay
 from workers.assistants.tunnel import tunnel
 from workers.claims import Claim
@@ -60,11 +60,12 @@ def run_assistant(claim: Claim) -> None:
     }
     volumes = {toolkit.ROOT: toolkit.install(live.bench, definition, recipe.platform)}
     with live.opened(resources, network=launch.open_network, volumes=volumes, ignore=definition.ignore):
-        relay = Relay(service, open_network=live.open_network, on_usage=_Meter(live.episode, launch).add)
-        _attempt(live, launch, definition, relay)
+        meter = _Meter(live.episode, launch)
+        relay = Relay(service, open_network=live.open_network, on_usage=meter.add)
+        _attempt(live, launch, definition, relay, meter)
 
 
-def _attempt(live: Live, launch: Launch, definition: Definition, relay: Relay) -> None:
+def _attempt(live: Live, launch: Launch, definition: Definition, relay: Relay, meter: "_Meter") -> None:
     seconds = launch.timeout_seconds or live.task_type.work_seconds(live.content)
     scratch = f"{live.sandbox.scratch}/assistant"
     prompt = episode_prompt(live.version).encode()
@@ -80,7 +81,7 @@ def _attempt(live: Live, launch: Launch, definition: Definition, relay: Relay) -
             user=live.user,
         )
         ended = live.bench.run(live.sandbox, definition.label or definition.name, command)
-    details = {"transcript": assets.save_bytes(bytes(relay.transcript))}
+    details = {"transcript": assets.save_bytes(bytes(relay.transcript)), "price_source": meter.source}
     failure = relay.failure
     if not failure and not relay.answers:
         failure = (
@@ -149,6 +150,8 @@ class _Meter:
     def __init__(self, episode: Episode, launch: Launch) -> None:
         self._row = Episode.objects.filter(pk=episode.pk)
         self._launch = launch
+        self._tariff = Tariff(launch.model, launch.base_url, launch.prices)
+        self.source = ""  # Where its prices came from.
         self._totals: dict[str, float] = {}
 
     def add(self, usage: Usage | None) -> str:
@@ -158,7 +161,8 @@ class _Meter:
                 raise InputError("The model service reports no token counts, so no spending cap can be kept.")
             return ""
         amounts = {name: getattr(usage, name) for name in ("input_tokens", "cached_tokens", "output_tokens")}
-        for name, amount in (amounts | {"cost_usd": usage.cost_at(self._launch.prices)}).items():
+        self.source = self._tariff.source_of(usage)
+        for name, amount in (amounts | {"cost_usd": self._tariff.cost_of(usage)}).items():
             if amount is not None:
                 self._totals[name] = self._totals.get(name, 0) + amount
         try:

@@ -238,5 +238,10 @@ class Slots:
         sweep_backends(settings.GOLDRUN_HOME)
         with suppress(InputError):
             backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=True)
-            self._sandbox, self._isolates = backend.describe()[:200], backend.name == "docker"
+            self._sandbox = backend.describe()[:200]
+        # The sample falls back to the local sandbox for want of its image, and other tasks never do.
+        try:
+            self._isolates = choose_backend(home=settings.GOLDRUN_HOME, bundled=False).name == "docker"
+        except InputError:
+            self._isolates = False
         Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()

@@ -271,8 +271,13 @@ def _check(launch: Launch) -> None:
     caps = [cap for cap in (launch.max_cost_usd, launch.budget_usd) if cap is not None]
     if 0 in caps or not all(0 <= amount < math.inf for amount in [*caps, *launch.prices.values()]):
         raise InputError("Prices must not be negative, and spending caps must be above zero.")
-    if (caps or launch.prices) and not {"input", "output"} <= launch.prices.keys():
-        raise InputError("Counting cost needs both the input price and the output price.")
+    from evaluations.pricing import Tariff  # Here, because its price list is slow to load.
+
+    if (caps or launch.prices) and not Tariff(launch.model, launch.base_url, launch.prices).is_known:
+        raise InputError(
+            f"No price is listed for {launch.model}, "
+            "so counting cost needs both the input price and the output price."
+        )
 
 
 def _is_plain_address(url: str) -> bool:

@@ -146,6 +146,8 @@ def correct(submission: Submission, user: User, reason: str = "", **details: flo
     _lock(submission)
     changes = {name: value for name, value in details.items() if value != getattr(submission, name)}
     said = [CORRECTIONS[name](getattr(submission, name), value) for name, value in changes.items()]
+    if "cost_usd" in changes:
+        changes["price_source"] = ""
     if changes:
         _change(submission, user, Action.CORRECT, " ".join([*said, reason.strip()]).strip(), **changes)
 

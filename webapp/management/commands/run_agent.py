@@ -23,7 +23,7 @@ from workers.assistants.definition import APIS, Definition, find_definition
 
 POLL_SECONDS = 0.25
 PRICES = ("input", "cached", "output")
-USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "seconds")
+USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "price_source", "seconds")
 
 
 class Command(GoldrunCommand):
