@@ -1,11 +1,14 @@
 """The view of a repository that detection works on."""
 
+import datetime
 import json
 import posixpath
 import tomllib
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from evaluations.recipes.fallbacks import Fallback
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,17 @@ class Project:
     paths: Collection[str]
     read: Callable[[str], bytes | None]
     version: str = ""
+    date: datetime.date | None = None
+    tag: str = ""  # The last version tag in the history of its commit.
+    fallback: str = Fallback.NONE
+
+    @property
+    def cutoff(self) -> datetime.date | None:
+        """Packages published from this day on are left out. It is a month's first, so that tasks share it."""
+        if self.date is None or self.fallback == Fallback.TODAYS_PACKAGES:
+            return None
+        day = min(self.date, datetime.date(9998, 1, 1))
+        return (day.replace(day=28) + datetime.timedelta(days=4)).replace(day=1)
 
     def __contains__(self, path: str) -> bool:
         return path in self.paths
@@ -23,7 +37,7 @@ class Project:
         if folder == ".":
             return self
         paths = {path[len(folder) + 1 :] for path in self.paths if path.startswith(f"{folder}/")}
-        return Project(paths, lambda path: self.read(f"{folder}/{path}"), self.version)
+        return replace(self, paths=paths, read=lambda path: self.read(f"{folder}/{path}"))
 
     def text(self, path: str) -> str:
         content = self.read(path) if path in self.paths else None

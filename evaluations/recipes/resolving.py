@@ -1,5 +1,6 @@
 """Settling one task's recipe: the row's own keys, then benchmark.toml, its overrides, and detection."""
 
+import datetime
 import posixpath
 import re
 import shlex
@@ -10,6 +11,7 @@ from typing import Any
 from evaluations.errors import InputError
 from evaluations.recipes.config import Config, Override
 from evaluations.recipes.ecosystems import ECOSYSTEMS
+from evaluations.recipes.fallbacks import Fallback
 from evaluations.recipes.keys import RECIPE_KEYS, table
 from evaluations.recipes.project import Detected, Project
 from evaluations.recipes.recipe import Recipe, Server, Service, Suite
@@ -33,10 +35,17 @@ def resolve_recipe(
     paths: Collection[str],
     read: Callable[[str], bytes | None],
     hidden_paths: list[str],
+    *,
+    date: datetime.date | None = None,
+    tag: str = "",
+    fallback: str = Fallback.NONE,
 ) -> Recipe:
-    """`paths` and `read` see gold with its tests. With no test command to be found, there is no suite."""
+    """`paths` and `read` see gold with its tests. With no test command to be found, there is no suite.
+
+    Detection installs as of `date`, by default the record's, and takes the project's version from `tag`.
+    """
     repo = config.repo(record.repo)
-    project = Project(frozenset(paths), read, record.repo_version)
+    project = Project(frozenset(paths), read, record.repo_version, date or record.date, tag, fallback)
     keys = _merged(table(record.recipe, f"{record.origin}: recipe", RECIPE_KEYS), repo.keys)
     separate: list[Override] = []
     for override in repo.overrides:

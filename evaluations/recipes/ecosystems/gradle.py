@@ -5,7 +5,7 @@ import shlex
 from collections import defaultdict
 
 from evaluations.recipes.commands import module_name
-from evaluations.recipes.ecosystems.maven import EXTENSIONS, jdk_for
+from evaluations.recipes.ecosystems.maven import EXTENSIONS, jdk_for, jdk_on_ladder
 from evaluations.recipes.project import Detected, Project
 
 __all__ = ["COMMAND", "EXTENSIONS", "REPORTS", "detect"]
@@ -37,7 +37,7 @@ def detect(project: Project, test_files: list[str]) -> Detected | None:
     steps = "; ".join(f"{call} || failed=1" for call in calls)
     jdk = jdk_for(_RELEASE.findall("".join(map(project.text, _SCRIPTS))))
     return Detected(
-        f"gradle:jdk{max(jdk, 17)}",
+        f"gradle:jdk{jdk_on_ladder(project, max(jdk, 17))}",
         # Starting the test task fetches what the tests need to run. It then fails, having found no test.
         [f"{gradle} testClasses", f"{gradle} test --tests NoSuchTest || true"],
         calls[0] if len(calls) == 1 else f'failed=0; {steps}; exit "$failed"',

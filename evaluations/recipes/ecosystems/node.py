@@ -6,19 +6,15 @@ import shlex
 from typing import Any
 
 from evaluations.recipes.commands import each_of
+from evaluations.recipes.ecosystems.node_install import install_commands
+from evaluations.recipes.ecosystems.node_scripts import CALLS, script_calls
+from evaluations.recipes.ecosystems.node_versions import node_major
+from evaluations.recipes.fallbacks import Fallback
 from evaluations.recipes.project import Detected, Project
 
 EXTENSIONS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 COMMAND = re.compile(r"\b(?:jest|vitest|mocha|playwright test|npm|npx|pnpm|yarn|node)\b")
 
-_CALLS = {
-    "vitest": r"vitest",
-    "jest": r"jest|(?:react-scripts|craco) test|node (?:--\S+ )*\S*/jest(?:\.js)?",
-    "mocha": r"_?mocha",
-    "node": r"(?:node|tsx)(?= .*--test\b| --test\b)",
-    "ava": r"ava",
-    "playwright": r"playwright test",
-}
 _PACKAGES = {
     "vitest": "vitest",
     "jest": "jest",
@@ -32,14 +28,6 @@ _IMPORTS = {
     "node:test": "node",
     "@jest/globals": "jest",
 }
-# The options of a project's own script that say how to load its tests. The rest choose files and reporters.
-_KEPT_WITH_VALUE = {
-    *("-c", "--config", "-r", "--require", "--import", "--loader", "--file", "--compilers", "--opts"),
-    *("-u", "--ui", "--timeout", "--env", "--environment", "--rootDir", "--root", "--extension"),
-}
-_KEPT_ALONE = re.compile(
-    r"--(?:experimental-.*(?<!coverage)|runInBand|exit|forceExit|globals|expose-gc|recursive)"
-)
 _MOCHA_REPORTS = ".goldrun-reports"
 
 
@@ -59,16 +47,21 @@ def detect(project: Project, test_files: list[str]) -> Detected | None:
     # A workspace is installed from its root, and any other package from its own folder.
     shared = "pnpm-workspace.yaml" in project or "workspaces" in project.json("package.json")
     home = "." if shared else folder
-    install = _install(project.below(home))
+    install, least = install_commands(project.below(home))
     if runner == "playwright":
         install.append("npx playwright install --with-deps")
     if home != ".":
         install = [f"cd {shlex.quote(home)} && {step}" for step in install]
     to_home = posixpath.relpath(f"/{home}", f"/{folder}")
     path = "$PWD/node_modules/.bin" + (f":$PWD/{to_home}/node_modules/.bin" if to_home != "." else "")
-    test = f'export PATH="{path}:$PATH"; {_test(runner, package, bool(files))}' if runner else "npm test"
+    if not runner or (project.fallback == Fallback.OWN_SCRIPT and script):
+        test, runner = _own_script(runner, package), ""
+    else:
+        test = f'export PATH="{path}:$PATH"; {_test(runner, package, files)}'
+    # Node's own runner writes JUnit XML from version 20 on.
+    major = node_major(project if "package.json" in project else package, max(least, 20 * (runner == "node")))
     return Detected(
-        _image(project),
+        f"node:{major}",
         install,
         test,
         reports=[f"{_MOCHA_REPORTS}/*.xml"] if runner == "mocha" and files else [],
@@ -82,7 +75,7 @@ def _package_of(project: Project, path: str) -> str:
     """The nearest folder whose package.json knows a runner."""
     folder = project.nearest(path, "package.json")
     while folder and folder != ".":
-        if any(_script_call(project.below(folder), runner) for runner in _CALLS):
+        if any(script_calls(project.below(folder), runner) for runner in CALLS):
             return folder
         folder = project.nearest(folder, "package.json")
     return "." if "package.json" in project else project.nearest(path, "package.json") or "."
@@ -99,32 +92,33 @@ def _runner(package: Project, files: list[str]) -> str:
             return runner
     installed = [_PACKAGES[name] for name in _PACKAGES if name in _dependencies(package)]
     return next(
-        (runner for runner in _CALLS if _script_call(package, runner)), installed[0] if installed else ""
+        (runner for runner in CALLS if script_calls(package, runner)), installed[0] if installed else ""
     )
 
 
-def _script_call(package: Project, runner: str) -> str:
-    """The runner's call in the project's test script, with its variables and the options that matter."""
-    scripts = package.json("package.json", "scripts")
-    names = sorted((name for name in scripts if re.match(r"test|unit", name)), key=len)
-    for part in (part for name in names for part in re.split(r"&&|\|\||;", str(scripts[name]))):
-        if not (call := re.search(rf"(?:^|\s)({_CALLS[runner]})(?=\s|$)", part)):
-            continue
-        try:
-            before, after = shlex.split(part[: call.start()]), shlex.split(part[call.end() :])
-        except ValueError:
-            continue
-        settings = [word.split("=", 1) for word in before if re.match(r"[A-Z_][A-Z0-9_]*=[^$]*$", word)]
-        words = [f"{name}={shlex.quote(value)}" for name, value in settings] + [call[1]]
-        for previous, word in zip(["", *after], after, strict=False):
-            if {previous, word.partition("=")[0]} & _KEPT_WITH_VALUE or _KEPT_ALONE.fullmatch(word):
-                words.append(shlex.quote(word))
-        return " ".join(words)
-    return ""
+def _test(runner: str, package: Project, files: list[str]) -> str:
+    """Where the script runs the task's files again under other variables, such as `TZ`, so does this."""
+    calls = script_calls(package, runner)
+    general = [call for call in calls if not call.filters] or calls
+    first = str(general[0]) if general else runner.replace("playwright", "playwright test")
+    chosen = {first: "{test_files}"}
+    for call in calls if runner in ("jest", "vitest") else []:
+        own = [f"./{path}" for path in files if call.takes(path)]
+        if call.variables and (own or not call.filters):
+            chosen.setdefault(str(call), shlex.join(own) or "{test_files}")
+    if len(chosen) == 1:
+        return _command(runner, first, bool(files))
+    steps = [
+        _command(runner, call, bool(files))
+        .replace("{report}", f"{{report}}/{number}.{'json' if runner == 'jest' else 'xml'}")
+        .replace("{test_files}", words)
+        for number, (call, words) in enumerate(chosen.items(), start=1)
+    ]
+    each = "; ".join(f"{step} || failed=1" for step in steps)
+    return f'mkdir -p {{report}}; failed=0; {each}; exit "$failed"'
 
 
-def _test(runner: str, package: Project, has_files: bool) -> str:
-    call = _script_call(package, runner) or runner.replace("playwright", "playwright test")
+def _command(runner: str, call: str, has_files: bool) -> str:
     if runner == "jest":
         files = " --runTestsByPath {test_files}" if has_files else ""
         return f"{call} --ci --bail=0 --coverage=false --json --outputFile={{report}}{files}"
@@ -146,20 +140,11 @@ def _test(runner: str, package: Project, has_files: bool) -> str:
     return f"{call} --tap {{test_files}} > {{report}}"
 
 
-def _install(package: Project) -> list[str]:
-    manifest = package.json("package.json")
-    pinned = re.match(r"(pnpm|yarn)@([\d.]+)", str(manifest.get("packageManager", "")))
-    if "pnpm-lock.yaml" in package or (pinned and pinned[1] == "pnpm"):
-        lock = re.match(r"lockfileVersion: '?(\d)", package.text("pnpm-lock.yaml"))
-        version = pinned[2] if pinned else {"5": "7", "6": "8"}.get(lock[1] if lock else "", "9")
-        return [f"npm install --global pnpm@{version}", "pnpm install --no-frozen-lockfile"]
-    if "yarn.lock" in package:
-        if ".yarnrc.yml" in package:
-            return ["YARN_NODE_LINKER=node-modules npx --yes corepack yarn install"]
-        return ["npx --yes yarn@1 install --ignore-engines"]
-    if "package-lock.json" in package or "npm-shrinkwrap.json" in package:
-        return ["npm ci --no-audit --no-fund || npm install --no-audit --no-fund"]
-    return ["npm install --no-audit --no-fund"] if _dependencies(package) or "workspaces" in manifest else []
+def _own_script(runner: str, package: Project) -> str:
+    """`npm test`, told to name the tests that pass where the runner is the script's last command."""
+    last = re.split(r"&&|\|\||;", str(package.json("package.json", "scripts").get("test", "")))[-1]
+    option = {"jest": "--verbose", "vitest": "--reporter=verbose", "mocha": "--reporter spec"}.get(runner)
+    return f"npm test -- {option}" if option and re.search(rf"\b{runner}\b", last) else "npm test"
 
 
 def _needs_build(package: Project, manifest: dict[str, Any], files: list[str]) -> bool:
@@ -177,12 +162,3 @@ def _needs_build(package: Project, manifest: dict[str, Any], files: list[str]) -
         if name in ("dist", "lib", "build", "out") and not package.below(name).paths:
             return True
     return False
-
-
-def _image(project: Project) -> str:
-    pinned = re.match(r"v?(\d\d)\b", project.text(".nvmrc") or project.text(".node-version"))
-    wanted = re.fullmatch(
-        r"[\^~]?(\d\d)(?:\.[\dx.]+)?|>= ?(2[3-9])\b.*",
-        str(project.json("package.json", "engines").get("node")),
-    )
-    return f"node:{pinned[1] if pinned else wanted[1] or wanted[2] if wanted else 22}"

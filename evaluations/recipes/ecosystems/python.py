@@ -1,55 +1,61 @@
-"""Python: pip, then pytest or the project's own runner."""
+"""Python: uv or pip, then pytest or the project's own runner."""
 
-import configparser
+import posixpath
 import re
 import shlex
-from collections.abc import Iterable
-from typing import Any
 
+from evaluations.recipes.ecosystems.python_install import (
+    ini_section,
+    install_commands,
+    is_installable,
+    version_variables,
+)
+from evaluations.recipes.ecosystems.python_versions import python_minor
+from evaluations.recipes.fallbacks import Fallback
 from evaluations.recipes.project import Detected, Project
 
 EXTENSIONS = (".py",)
 COMMAND = re.compile(r"\b(?:py\.?test|unittest|manage\.py|runtests\.py|bin/test)\b")
 
-_PIP = "python -m pip install"
-_TEST_GROUPS = ("test", "tests", "testing", "dev")
-_PYTEST = "python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml={report} {test_files}"
-_VERSION_FROM_GIT = re.compile(r"setuptools[-_]scm|use_scm_version|hatch-vcs|\bpbr\b|source = .scm.")
-_PREFERRED_MINORS = (12, 11, 10, 9, 8, 7, 13, 14)
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_PYTEST_OPTIONS = "--continue-on-collection-errors --maxfail=0 --junitxml={report} {test_files}"
+_PYTEST = f"python -m pytest {_PYTEST_OPTIONS}"
 
 
 def detect(project: Project, test_files: list[str]) -> Detected | None:
-    manifests = "".join(map(project.text, ("pyproject.toml", "setup.py", "setup.cfg")))
-    installable = (
-        "setup.py" in project
-        or bool({"project", "build-system"} & project.toml("pyproject.toml").keys())
-        or bool(project.toml("pyproject.toml", "tool", "poetry"))
-    ) and project.toml("pyproject.toml", "tool", "poetry").get("package-mode") is not False
+    home = _home(project, test_files)
+    project = project.below(home)
+    manifests = "".join(map(project.text, _MANIFESTS))
     has_tests = any(re.search(r"(?:^|/)(?:test_[^/]*|tests|[^/]*_test)\.py$", path) for path in project.paths)
-    if not (test_files or installable or has_tests):
+    if not (test_files or is_installable(project) or has_tests):
         return None
 
-    install = [f"{_PIP} -r {shlex.quote(path)}" for path in _requirement_files(project, installable)]
-    env = {}
-    if installable:
-        extra = _first(_TEST_GROUPS, _extras(project))
-        install.append(f"{_PIP} -e {shlex.quote(f'.[{extra}]' if extra else '.')}")
-    elif any(path.startswith("src/") and path.endswith(".py") for path in project.paths):
-        env["PYTHONPATH"] = "src"
-    if _VERSION_FROM_GIT.search(manifests):
-        # A tree has no tags to take a version from.
-        version = f"{project.version}.0" if re.fullmatch(r"\d+\.\d+", project.version) else "999.0.0"
-        env |= dict.fromkeys(("SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION"), version)
-
     test, folder = _runner(project, manifests)
-    packages = _test_packages(project) + (["pytest"] if test == _PYTEST else [])
-    if packages:
-        install.append(f"{_PIP} {shlex.join(dict.fromkeys(packages))}")
+    if project.fallback == Fallback.OWN_SCRIPT and (own := _own_script(project)):
+        test, folder = own, "."
     compiled = re.search(r"\bext_modules\b(?!\s*=\s*\[\])", project.text("setup.py"))
-    if compiled:
-        install.append(f"{_PIP} setuptools")
-    build = ["python setup.py build_ext --inplace"] if compiled and folder == "." else []
-    return Detected(_image(manifests), install, test, build=build, env=env, test_folder=folder)
+    tools = ["pytest"] * (_PYTEST_OPTIONS in test) + ["setuptools"] * bool(compiled)
+    minor = python_minor(project, manifests)
+    install = install_commands(project, manifests, minor, tools)
+    env = version_variables(project, manifests)
+    is_built = any(" -e ." in step for step in install)
+    if not is_built and any(path.startswith("src/") and path.endswith(".py") for path in project.paths):
+        env["PYTHONPATH"] = "src"
+    return Detected(
+        f"python:3.{minor}",
+        install if home == "." else [f"cd {shlex.quote(home)} && {step}" for step in install],
+        _tox_variables(project) + test,
+        build=["python setup.py build_ext --inplace"] if compiled and folder == "." else [],
+        env=env,
+        test_folder=posixpath.normpath(posixpath.join(home, folder)),
+    )
+
+
+def _home(project: Project, test_files: list[str]) -> str:
+    """The top folder, unless that declares nothing and the tests all lie in one project below it."""
+    declaring = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py")
+    folders = {project.nearest(path, *declaring) or "." for path in test_files}
+    return folders.pop() if len(folders) == 1 and not any(name in project for name in declaring) else "."
 
 
 def _runner(project: Project, manifests: str) -> tuple[str, str]:
@@ -60,95 +66,44 @@ def _runner(project: Project, manifests: str) -> tuple[str, str]:
     if "pytest" not in settings and "conftest.py" not in project and "tests/conftest.py" not in project:
         if "django/__init__.py" in project and "tests/runtests.py" in project:
             return "python runtests.py --verbosity 2 --parallel 1 {test_modules}", "tests"
-        if "execute_from_command_line" in project.text("runtests.py"):
-            return "python runtests.py --verbosity 2 {test_modules}", "."
-        if "django" in project.text("manage.py").lower():
-            return "python manage.py test --verbosity 2 --noinput {test_modules}", "."
+        if django := _django_script(project):
+            return django, "."
     return _PYTEST, "."
 
 
-def _first(wanted: Iterable[str], present: Iterable[str]) -> str:
-    names = set(present)
-    return next((name for name in wanted if name in names), "")
+def _django_script(project: Project) -> str:
+    if "execute_from_command_line" in project.text("runtests.py"):
+        return "python runtests.py --verbosity 2 {test_modules}"
+    if "django" in project.text("manage.py").lower():
+        return "python manage.py test --verbosity 2 --noinput {test_modules}"
+    return ""
 
 
-def _ini(project: Project, path: str, section: str) -> dict[str, str]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        parser.read_string(project.text(path))
-    except configparser.Error:
-        return {}
-    return dict(parser[section]) if parser.has_section(section) else {}
+def _own_script(project: Project) -> str:
+    """The test command that tox or the Makefile runs, made to name each test, else Django's script."""
+    tox = ini_section(project, "tox.ini", "testenv").get("commands", "")
+    make = re.search(r"^tests?:.*\n((?:\t.*\n?)+)", project.text("Makefile"), re.MULTILINE)
+    for line in f"{tox}\n{make[1] if make else ''}".replace("\\\n", " ").splitlines():
+        line = re.sub(r"\{envpython\}|\bcoverage run(?: --source[ =]\S+| --?(?!m\b)\S+)*", "python", line)
+        line = re.sub(r"\{posargs[^{}]*\}", "", line).replace("{toxinidir}", ".").strip("@ \t")
+        if not re.fullmatch(r"[\w =./,:-]+", line):
+            continue
+        if call := re.fullmatch(r"((?:\w+=\S+ )*)(?:python3? .*-m )?py\.?test\b(.*)", line):
+            words = [
+                word for word in call[2].split() if word not in project and not project.below(word).paths
+            ]
+            return " ".join([f"{call[1]}python -m pytest", *words, _PYTEST_OPTIONS])
+        if re.search(r"-m unittest\b", line):
+            return "python -m unittest --verbose {test_modules}"
+        if call := re.search(r"(?:-m django|django-admin(?:\.py)?) test\b", line):
+            settings = "".join(re.findall(r" --settings[ =]\S+", line))
+            return f"python -m django test --verbosity 2 --noinput{settings} {{test_modules}}"
+    return _django_script(project)
 
 
-def _extras(project: Project) -> list[str]:
-    setup = project.text("setup.py")
-    return [
-        *project.toml("pyproject.toml", "project", "optional-dependencies"),
-        *project.toml("pyproject.toml", "tool", "poetry", "extras"),
-        *_ini(project, "setup.cfg", "options.extras_require"),
-        *(re.findall(r"""["'](\w+)["']\s*(?::|\]\s*=)""", setup) if "extras_require" in setup else []),
-    ]
-
-
-def _requirement_files(project: Project, installable: bool) -> list[str]:
-    spellings = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt")
-    for_tests = [
-        spelling.format(group)
-        for group in _TEST_GROUPS
-        for spelling in (*spellings, "requirements/{}.txt", "{}/requirements.txt")
-        if group != "dev" or not _first(_TEST_GROUPS, _extras(project))
-    ]
-    main = "requirements.txt" if not installable or not _first(_TEST_GROUPS, _extras(project)) else ""
-    return [path for path in (main, _first(for_tests, project.paths)) if path in project]
-
-
-def _test_packages(project: Project) -> list[str]:
-    """Test dependencies that are declared where pip does not look."""
-    groups = project.toml("pyproject.toml", "dependency-groups")
-    if group := _first(_TEST_GROUPS, groups):
-        return _group_members(groups, group, seen=set())
-    poetry = ("pyproject.toml", "tool", "poetry")
-    group = _first(_TEST_GROUPS, project.toml(*poetry, "group"))
-    if pins := project.toml(*poetry, "group", group, "dependencies") or project.toml(
-        *poetry, "dev-dependencies"
-    ):
-        return [_poetry_requirement(name, pin) for name, pin in pins.items() if name != "python"]
-    if _first(_TEST_GROUPS, _extras(project)):
-        return []
-    tox = _ini(project, "tox.ini", "testenv").get("deps", "").splitlines()
-    return [line.strip() for line in tox if re.fullmatch(r"\s*[A-Za-z][\w.\[\]<>=!~, -]*", line)]
-
-
-def _group_members(groups: dict[str, Any], name: str, seen: set[str]) -> list[str]:
-    items = groups.get(name)
-    if name in seen or not isinstance(items, list):
-        return []
-    seen.add(name)
-    members = []
-    for item in items:
-        if isinstance(item, dict):
-            members += _group_members(groups, str(item.get("include-group")), seen)
-        else:
-            members.append(str(item))
-    return members
-
-
-def _poetry_requirement(name: str, pin: Any) -> str:
-    version = str(pin.get("version", "") if isinstance(pin, dict) else pin).strip()
-    if match := re.fullmatch(r"\^(\d{1,6})[\d.]*", version):
-        return f"{name}>={version[1:]},<{int(match[1]) + 1}"
-    if re.fullmatch(r"[\d.]+", version):
-        return f"{name}=={version}"
-    return name + version if re.fullmatch(r"[<>=][\d.<>=!, ]+", version) else name
-
-
-def _image(manifests: str) -> str:
-    """A Python that the project says it supports. Old code often breaks on a newer one."""
-    listed = {int(minor) for minor in re.findall(r"Python :: 3\.(\d\d?)\b", manifests)}
-    floor = re.search(
-        r"""(?:requires-python|python_requires|^python)\s*=\s*["']?[>~^=]+\s*3\.(\d\d?)""", manifests, re.M
-    )
-    allowed = [minor for minor in _PREFERRED_MINORS if not floor or minor >= int(floor[1])]
-    choices = [minor for minor in allowed if minor in listed] or allowed
-    return f"python:3.{choices[0]}" if choices else "python:3"
+def _tox_variables(project: Project) -> str:
+    """Shell that sets the variables which tox gives every test run, where they are plain text."""
+    lines = ini_section(project, "tox.ini", "testenv")
+    text = lines.get("setenv", lines.get("set_env", "")).replace("{toxinidir}", ".")
+    pairs = re.findall(r"^([A-Z_][A-Z0-9_]*) *= *([^{}\n]+)$", text, re.MULTILINE)
+    return "".join(f"{name}={shlex.quote(value.strip())} " for name, value in pairs if name != "PATH")
