@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+_LATER_KEYS = ("fallback",)
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -58,9 +60,11 @@ class Recipe:
     protect: list[str] = field(default_factory=list)
     ide_ignore: list[str] = field(default_factory=list)
     detected: list[str] = field(default_factory=list)  # The keys that came from the manifests.
+    fallback: str = ""  # The `Fallback` that it was detected under.
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """Keys that were added later are left out unless they are set, so that stored digests stay true."""
+        return {key: value for key, value in asdict(self).items() if value or key not in _LATER_KEYS}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

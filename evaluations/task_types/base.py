@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -45,6 +46,8 @@ class Importing:
     mirror: Mirror
     config: Config
     base_tree: Callable[[TaskRecord], str]  # Reads the record's commit from its repository.
+    # The day of that commit and the last version tag before it, once `base_tree` has read it.
+    commit_facts: Callable[[TaskRecord], tuple[datetime.date, str] | None] = lambda record: None
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,20 @@ class TaskType(ABC):
     def reconfigure(self, mirror: Mirror, content: Content, config: Config) -> Content:
         """The same task under an edited benchmark.toml."""
         return content
+
+    def carry_over(
+        self, mirror: Mirror, stored: Content, fresh: Content, then: Config, now: Config
+    ) -> Content:
+        """`fresh`, made under `now`, with what must stay of the task's content that was stored under `then`."""
+        return fresh
+
+    def may_fall_back(self, content: Content, findings: Findings) -> bool:
+        """Whether `fallbacks` are worth trying on a task that these findings would quarantine."""
+        return False
+
+    def fallbacks(self, mirror: Mirror, content: Content, config: Config) -> list[Content]:
+        """The same task under other recipes, in the order in which to try them. None leads back to it."""
+        return []
 
     def files_from_text(self, content: Content, text: Mapping[str, str]) -> Files:
         """The whole solution tree for an answer that came as text."""

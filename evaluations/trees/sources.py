@@ -101,6 +101,13 @@ class Repository:
         seconds = self._commit(commit)[1]
         return datetime.datetime.fromtimestamp(seconds, datetime.UTC).date()
 
+    def last_tag(self, commit: str) -> str:
+        """The nearest tag in the commit's history that holds a version number, or ""."""
+        self._commit(commit)
+        options = ("--tags", "--abbrev=0", "--match=*[0-9].[0-9]*")
+        found = run_git(self._folder, "describe", *options, commit.strip().lower(), allowed_exits=(0, 128))
+        return found.decode(errors="replace").strip()
+
     def copy_tree(self, commit: str, mirror: Mirror, _depth: int = 0) -> str:
         """Put a commit's files in the mirror, with no history, and return their tree."""
         tree = self._commit(commit)[0]

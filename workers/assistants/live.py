@@ -76,7 +76,9 @@ class Live:
         while validation.state == Validation.State.RUNNING:
             self.claim.stop.wait(0.25)
             self.claim.check()
-            validation.refresh_from_db()
+            validation = validating.followed(validation)
+        if validation.version.question_digest == self.version.question_digest and not self.in_place:
+            self.version, self.content = validation.version, validation.version.content  # After a fallback.
         if validation.state == Validation.State.FAILED:
             raise PlatformError(f"The task could not be validated. {validation.reason}")
         return validation

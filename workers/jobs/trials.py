@@ -5,7 +5,8 @@ from evaluations.payloads import TrialPayload
 from evaluations.run_kinds import ReferenceRole
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import recipes
-from evaluations.verdicts import Outcome
+from evaluations.task_types.base import Content, TaskType
+from evaluations.verdicts import Findings, Outcome
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.context import WorkerContext
@@ -20,10 +21,21 @@ def try_recipe(claim: Claim) -> None:
         # The sample may run outside a container only with its own commands. This is not saved.
         run.benchmark.bundled = False
     context = WorkerContext(claim, mirrors.open_mirror(version))
-    references = list(dict.fromkeys(task_type.references(content)))
-    fields = context.run_fields(task_type.sandbox_spec(context.mirror, content)) if references else {}
+    runs = task_type.references(content)
+    fields = context.run_fields(task_type.sandbox_spec(context.mirror, content)) if runs else {}
+    findings = try_content(claim, context, task_type, content)
+    reason = findings.quarantine or (
+        f"The recipe works: {count(len(findings.required), 'test')} would be required, "
+        f"{len(findings.fail_to_pass):,} of them not passing before the fix."
+    )
+    metrics = TrialMetrics(works=not findings.quarantine, warnings=findings.warnings)
+    claim.finish(reason=reason, metrics=metrics, **fields)
+
+
+def try_content(claim: Claim, context: WorkerContext, task_type: TaskType, content: Content) -> Findings:
+    """What validating would find, going by one run of each reference."""
     outcomes: dict[str, list[Outcome]] = {ReferenceRole.BASELINE: []}
-    for reference in references:
+    for reference in dict.fromkeys(task_type.references(content)):
         tree = task_type.graded_tree(context.mirror, content, reference.tree)
         with claim.steps_as(reference.role):
             outcome = task_type.execute(context, content, tree, None)
@@ -31,10 +43,4 @@ def try_recipe(claim: Claim) -> None:
         broken = outcome.limit or outcome.failed_step or not outcome.tests
         if reference.role == ReferenceRole.GOLD and broken:
             break
-    findings = task_type.validate(content, outcomes)
-    reason = findings.quarantine or (
-        f"The recipe works: {count(len(findings.required), 'test')} would be required, "
-        f"{len(findings.fail_to_pass):,} of them not passing before the fix."
-    )
-    metrics = TrialMetrics(works=not findings.quarantine, warnings=findings.warnings)
-    claim.finish(reason=reason, metrics=metrics, **fields)
+    return task_type.validate(content, outcomes)

@@ -9,8 +9,9 @@ from django.db import OperationalError, connection
 from django.db.models import QuerySet
 
 from evaluations.errors import PlatformError
-from evaluations.models import Benchmark, Run
+from evaluations.models import Benchmark, Run, Validation
 from evaluations.run_kinds import RunKind, traits_of
+from evaluations.services.grading import validating
 from evaluations.services.queueing import status
 from evaluations.wording import count
 from workers.process.slots import Slots
@@ -68,6 +69,21 @@ class OwnRuns(ExitStack):
         for run in runs:
             yield self._follow(run, notice)
         self.wait_for_regrades(notice)
+
+    def validated(
+        self, validation: Validation, notice: Callable[[str], object] = lambda text: None
+    ) -> Validation:
+        """Wait for a validation to the end of its fallbacks, and return the one that has the last word."""
+        while True:
+            validation = validating.followed(validation)
+            runs = list(validation.runs.filter(kind=RunKind.REFERENCE, status__in=Run.OPEN))
+            if not runs and (latest := validating.followed(validation)) == validation:
+                return latest
+            self.add(*runs)
+            if self._slots:
+                self._slots.fill()
+            for run in runs:
+                self._follow(run, notice)
 
     def wait_for_regrades(
         self, notice: Callable[[str], object] = lambda text: None, versions: Iterable[int | None] = ()

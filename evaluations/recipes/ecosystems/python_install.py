@@ -23,6 +23,8 @@ _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _NOT_FOR_TESTS = re.compile(r"doc|lint|typ(e|ing)|mypy|bench|release|format|style|commit|gpu|cuda", re.I)
 # By this day every common build backend could make an editable install, which uv leaves to the backend.
 _EDITABLE_SINCE = date(2022, 10, 1)
+# Older tasks get these as of that day. PyPI dates all of atomicwrites, which old pytest needs, to July 2022.
+_NEVER_OLDER = ("setuptools", "wheel", "atomicwrites")
 
 # Prints `name==version` for each package that the lock holds in one version only.
 _PINS_OF_TOML = (
@@ -66,8 +68,8 @@ def install_commands(project: Project, manifests: str, minor: int, tools: list[s
     if cutoff and cutoff < _EDITABLE_SINCE:
         backend = str(project.toml("pyproject.toml", "build-system").get("build-backend", "setuptools"))
         editable = backend.startswith("setuptools") and minor > 6
-        for tool in ("setuptools", "wheel"):
-            installer += f" --exclude-newer-package {tool}={_EDITABLE_SINCE}T00:00:00Z"
+        for name in _NEVER_OLDER:
+            installer += f" --exclude-newer-package {name}={_EDITABLE_SINCE}T00:00:00Z"
     if project.tag and _READS_TAGS.search(manifests):
         steps.append(f"git tag --force -- {shlex.quote(project.tag)} || true")
     steps += [f"{installer} -r {shlex.quote(path)}" for path in _requirement_files(project)]

@@ -7,13 +7,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from evaluations.configuration import configured
-from evaluations.models import Benchmark, Run, StoredOutcome, Task, Validation
+from evaluations.models import Benchmark, Run, StoredOutcome, Task, Validation, Version
 from evaluations.payloads import ReferencePayload
 from evaluations.quarantines import quarantined
 from evaluations.run_kinds import ReferenceRole, RunKind, kinds_where
 from evaluations.services.grading import counting, regrading, run_endings
 from evaluations.services.queueing import queue
 from evaluations.verdicts import ErrorCause, Findings, Outcome, QuarantineCause, Verdict
+
+FALLBACK_ROLE = "fallback"  # Of the last reference run, which tries other recipes before a quarantine.
 
 
 @transaction.atomic(savepoint=False)
@@ -50,26 +52,85 @@ def conclude(validation: Validation) -> None:
     if validation.state != Validation.State.RUNNING:
         return
     runs = list(validation.runs.filter(kind=RunKind.REFERENCE).order_by("pk"))
-    broken = next(
-        (run for run in runs if run.status == Run.Status.CANCELLED or run.verdict == Verdict.ERROR), None
-    )
+    if runs and runs[-1].role == FALLBACK_ROLE:
+        _conclude_fallbacks(validation, runs[-1])
+        return
+    broken = next(filter(_is_broken, runs), None)
     if broken is None and any(run.is_open for run in runs):
         return
     run_endings.cancel_all(
         validation.runs.filter(kind=RunKind.REFERENCE), "Another run of this validation failed."
     )
     task = Task.objects.get(pk=validation.version.task_id)
-    if broken and broken.cause != ErrorCause.RECIPE:
-        validation.state, validation.reason = Validation.State.FAILED, broken.reason
-    else:
-        findings = _recipe_fault(broken) if broken else _findings(task, validation, runs)
-        validation.stored_findings, validation.reason = findings.to_json(), findings.quarantine
-        validation.state = Validation.State.QUARANTINED if findings.quarantine else Validation.State.READY
     validation.gold_run = broken or next((run for run in runs if run.role == ReferenceRole.GOLD), None)
     validation.baseline_run = next((run for run in runs if run.role == ReferenceRole.BASELINE), None)
-    validation.finished_at = timezone.now()
+    if broken and broken.cause != ErrorCause.RECIPE:
+        validation.reason = broken.reason
+        _end(validation, Validation.State.FAILED)
+        return
+    findings = _recipe_fault(broken) if broken else _findings(task, validation, runs)
+    validation.stored_findings, validation.reason = findings.to_json(), findings.quarantine
+    if not findings.quarantine:
+        _end(validation, Validation.State.READY)
+    elif runs and _may_fall_back(task, validation.version, findings):
+        validation.save()
+        queue.enqueue(
+            task.benchmark,
+            RunKind.REFERENCE,
+            version=validation.version,
+            validation=validation,
+            role=FALLBACK_ROLE,
+            turn=runs[0].turn,
+        )
+    else:
+        _end(validation, Validation.State.QUARANTINED)
+
+
+def followed(validation: Validation) -> Validation:
+    """The validation as it stands now, or the one that took its place when a fallback gave a new version."""
+    validation = Validation.objects.select_related("version").get(pk=validation.pk)
+    ladder = validation.runs.filter(role=FALLBACK_ROLE).last()
+    if validation.state == Validation.State.RUNNING or not (ladder and ladder.metrics.get("works")):
+        return validation
+    later = Validation.objects.filter(version__task=validation.version.task_id, pk__gt=validation.pk)
+    return followed(later.earliest("pk"))
+
+
+def _is_broken(run: Run) -> bool:
+    return run.status == Run.Status.CANCELLED or run.verdict == Verdict.ERROR
+
+
+def _may_fall_back(task: Task, version: Version, findings: Findings) -> bool:
+    """A recipe that has opened its task before stays, since verdicts may rest on it."""
+    return (
+        task.version_id == version.pk
+        and task.state != Task.State.RETIRED
+        and task.type.may_fall_back(version.content, findings)
+        and not version.validations.filter(state=Validation.State.READY).exists()
+    )
+
+
+def _conclude_fallbacks(validation: Validation, run: Run) -> None:
+    """The findings are those of the task's own recipe, which were stored before the fallbacks were tried."""
+    if run.is_open:
+        return
+    validation.refresh_from_db()
+    if _is_broken(run):
+        validation.stored_findings, validation.reason = {}, run.reason
+        _end(validation, Validation.State.FAILED)
+        return
+    findings = Findings.from_json(validation.stored_findings)
+    findings.warnings += filter(None, [run.reason])
+    validation.stored_findings = findings.to_json()
+    # Where one works, its job stores the new version in this transaction, and submissions go on waiting.
+    _end(validation, Validation.State.QUARANTINED, decides=not run.metrics["works"])
+
+
+def _end(validation: Validation, state: Validation.State, *, decides: bool = True) -> None:
+    validation.state, validation.finished_at = state, timezone.now()
     validation.save()
-    if task.version_id == validation.version_id:
+    task = Task.objects.get(pk=validation.version.task_id)
+    if decides and task.version_id == validation.version_id:
         _open_task(task, validation)
 
 

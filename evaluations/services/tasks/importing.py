@@ -1,5 +1,6 @@
 """Turns records into tasks. All trees are made first, so a failed import stores nothing."""
 
+import datetime
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from django.db import transaction
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Membership, Role, Store, Task
+from evaluations.models import Benchmark, Membership, Role, Store, Task, Version
 from evaluations.patches.parsing import parse_patch
 from evaluations.records import ScoreRecord, TaskRecord
 from evaluations.services.boards import reported_scores
@@ -85,6 +86,7 @@ def import_records(
         changed = wanted != stored
         current = _current_versions(known) if known else {}
         others = builder.others(known) if known and changed else {}
+        built = builder.carried_over(known)
 
         with transaction.atomic():
             benchmark, created = Benchmark.objects.get_or_create(
@@ -100,7 +102,7 @@ def import_records(
             if not bundled and (builder.built or wanted.text != stored.text):
                 Benchmark.objects.filter(pk=benchmark.pk).update(bundled=False)
                 benchmark.bundled = False
-            tasks = _store_tasks(benchmark, list(builder.built.values()))
+            tasks = _store_tasks(benchmark, built)
             for task in benchmark.tasks.select_related("version") if others else ():
                 if task.version_id in others:
                     versions.set_content(task, others[task.version_id])
@@ -131,15 +133,17 @@ class _Builder:
         self._origins: dict[tuple[str, str], str] = {}
         self._repositories: dict[str, Repository] = {}
         self._base_trees: dict[tuple[str, str], str] = {}
+        self._facts: dict[tuple[str, str], tuple[datetime.date, str]] = {}
 
     def add(self, record: TaskRecord) -> None:
         _check_names(record.key, record.task_type)
         task_type = TASK_TYPES[record.task_type]
         store_name = record.repo or record.task_type
         mirror = mirrors.local_mirror(mirrors.mirror_name(self.slug, store_name))
-        content = task_type.build(
-            record, Importing(mirror, self.config, lambda each: self._base_tree(each, mirror))
+        importing = Importing(
+            mirror, self.config, lambda each: self._base_tree(each, mirror), self._commit_facts
         )
+        content = task_type.build(record, importing)
         fields = {name: getattr(record, name) for name in DESCRIBING_FIELDS}
         for name, value in fields.items():
             if value and name != "tags":
@@ -164,6 +168,21 @@ class _Builder:
             content = TASK_TYPES[each.task_type].reconfigure(mirror, each.content, self.config)
             self.built[task] = replace(each, content=content)
 
+    def carried_over(self, benchmark: Benchmark | None) -> list[_Built]:
+        """What has been built, where the tasks that are stored already keep the recipes that they have."""
+        built = dict(self.built)
+        then = ConfigFile.of(benchmark).parse()
+        stored = benchmark.tasks.exclude(version=None) if benchmark and built else Task.objects.none()
+        for pk, key, task_type in stored.values_list("version", "key", "task_type"):
+            if each := built.get((key, task_type)):
+                version = Version.objects.select_related("store").get(pk=pk)
+                if version.store.name == each.store_name and version.content != each.content:
+                    content = TASK_TYPES[task_type].carry_over(
+                        mirrors.open_mirror(version), version.content, each.content, then, self.config
+                    )
+                    built[key, task_type] = replace(each, content=content)
+        return list(built.values())
+
     def others(self, benchmark: Benchmark) -> dict[int | None, Content]:
         """By its version's id, the content that each task outside this import would have."""
         done = {
@@ -180,6 +199,12 @@ class _Builder:
         if name not in self._base_trees:
             self._base_trees[name] = self._repositories[record.repo].copy_tree(record.commit, mirror)
         return self._base_trees[name]
+
+    def _commit_facts(self, record: TaskRecord) -> tuple[datetime.date, str]:
+        repository, name = self._repositories[record.repo], (record.repo, record.commit)
+        if name not in self._facts:
+            self._facts[name] = repository.commit_date(record.commit), repository.last_tag(record.commit)
+        return self._facts[name]
 
 
 def open_repository(url: str) -> Repository:

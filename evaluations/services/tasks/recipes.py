@@ -16,7 +16,8 @@ from evaluations.reports.lines import without_escapes
 from evaluations.run_kinds import RunKind, StepRole
 from evaluations.services.people import permissions
 from evaluations.services.queueing import queue
-from evaluations.services.storage import logs, mirrors
+from evaluations.services.storage import logs
+from evaluations.services.tasks import versions
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content
 from evaluations.trees.sources import check_url
@@ -65,8 +66,8 @@ def check_from_browser(benchmark: Benchmark | None, text: str, user: User) -> Co
 
 def content_under(version: Version, text: str) -> Content:
     """What a version would be with `text` as its benchmark.toml. Nothing is stored."""
-    config = _parse(version.task.benchmark, text)
-    return version.task.type.reconfigure(mirrors.open_mirror(version), version.content, config)
+    benchmark = version.task.benchmark
+    return versions.under(version, _parse(benchmark, benchmark.config), _parse(benchmark, text))
 
 
 def start_trial(task: Task, text: str, user: User, seen: str = "") -> Run:

@@ -10,6 +10,7 @@ from evaluations.models.fields import storable
 from evaluations.recipes.config import Config
 from evaluations.services.grading import regrading, solutions, validating
 from evaluations.services.storage import mirrors
+from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types.base import Content
 
 
@@ -27,12 +28,19 @@ def reconfigured(
     benchmark: Benchmark, config: Config, skip: Collection[tuple[str, str]]
 ) -> dict[Task, Content]:
     """The content that each task would have under another config, but for the keys and types in `skip`."""
-    contents = {}
+    contents, then = {}, ConfigFile.of(benchmark).parse()
     for task in benchmark.tasks.exclude(version=None).select_related("version__store"):
         if (task.key, task.task_type) not in skip:
             version = solutions.current_version(task)
-            contents[task] = task.type.reconfigure(mirrors.open_mirror(version), version.content, config)
+            contents[task] = under(version, then, config)
     return contents
+
+
+def under(version: Version, then: Config, now: Config) -> Content:
+    """What a version that was stored under one benchmark.toml would be under another."""
+    task_type, mirror = version.task.type, mirrors.open_mirror(version)
+    fresh = task_type.reconfigure(mirror, version.content, now)
+    return task_type.carry_over(mirror, version.content, fresh, then, now)
 
 
 def set_content(task: Task, content: Content, store: Store | None = None) -> None:

@@ -14,6 +14,8 @@ from evaluations import judging, quarantines
 from evaluations.errors import InputError, NotApplied
 from evaluations.patches.applying import apply_patch
 from evaluations.patches.protection import is_runner_config, mixes_runner_config
+from evaluations.recipes import keeping
+from evaluations.recipes.fallbacks import Fallback
 from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.recipe import Recipe
 from evaluations.records import TaskRecord
@@ -41,6 +43,11 @@ RUNNER_MODULES = ("pytest", "_pytest", "pluggy", "unittest")
 # The record's fields that are kept in a version's data, for detecting its recipe again and for export.
 KEPT_FIELDS = ("key", "repo", "task_num", "commit", "repo_version", "fail_to_pass", "pass_to_pass", "recipe")
 PATCH_FIELDS = ("gold_patch", "test_patch", "part_patch")
+# The key of what detection takes from the repository's history: the `date` to install as of, and a `tag`.
+HISTORY = "history"
+
+# No other way to install or to run the tests would mend these.
+BEYOND_FALLBACKS = (QuarantineCause.PAST_LIMIT, QuarantineCause.FLAKY, QuarantineCause.NO_TEST_COMMAND)
 
 
 class RepositoryType(TaskType):
@@ -72,6 +79,7 @@ class RepositoryType(TaskType):
             base_tree=base,
             data={name: getattr(record, name) for name in KEPT_FIELDS}
             | {"date": record.date.isoformat() if record.date else None}
+            | _history(record, importing)
             | record.data,
             trees={
                 "snapshot": _snapshot_tree(mirror, base, tests),
@@ -109,16 +117,53 @@ class RepositoryType(TaskType):
         return outcome.data.get("aliases", {})
 
     def reconfigure(self, mirror: Mirror, content: Content, config: Config) -> Content:
+        return self._under(mirror, content, config, Fallback.NONE)
+
+    def carry_over(
+        self, mirror: Mirror, stored: Content, fresh: Content, then: Config, now: Config
+    ) -> Content:
+        if (stored.tests_tree, stored.data["date"]) != (fresh.tests_tree, fresh.data["date"]):
+            return fresh
+        # Tags come and go, and earlier releases noted no history.
+        data = {key: value for key, value in fresh.data.items() if key != HISTORY}
+        kept = replace(fresh, data=data | {key: stored.data[key] for key in stored.data.keys() & {HISTORY}})
+        if stored.recipe == fresh.recipe:
+            return kept
+        try:
+            before = self.reconfigure(mirror, stored, then).recipe
+        except InputError:  # A Dockerfile that the old text named has gone.
+            return fresh
+        after = self.reconfigure(mirror, kept, now).recipe
+        if not keeping.same_set_up(before, after):
+            return fresh
+        return replace(kept, recipe=keeping.with_set_up_of(stored.recipe, after))
+
+    def may_fall_back(self, content: Content, findings: Findings) -> bool:
+        # Without gold, nothing tells a set-up that works from one that fails every test.
+        is_detected = bool({"install", "test"} & set(content.recipe.detected))
+        return is_detected and bool(content.gold_tree) and findings.quarantine_cause not in BEYOND_FALLBACKS
+
+    def fallbacks(self, mirror: Mirror, content: Content, config: Config) -> list[Content]:
+        # With no fallback yet, the first is today's detection, which a task stored long ago may differ from.
+        ladder, reached = list(Fallback), content.recipe.fallback
+        left = ladder[ladder.index(Fallback(reached)) + 1 :] if reached else ladder
+        return [self._under(mirror, content, config, fallback) for fallback in left]
+
+    def _under(self, mirror: Mirror, content: Content, config: Config, fallback: str) -> Content:
         from evaluations.recipes.resolving import resolve_recipe
 
+        history = content.data.get(HISTORY, {})
         recipe = resolve_recipe(
             config,
             self.record_of(mirror, content),
             mirror.entries(content.tests_tree).keys(),
             lambda path: mirror.read_file(content.tests_tree, path),
             sorted(hidden_paths(mirror, content)),
+            date=datetime.date.fromisoformat(history["date"]) if history else None,
+            tag=history.get("tag", ""),
+            fallback=fallback,
         )
-        return replace(content, recipe=recipe)
+        return replace(content, recipe=replace(recipe, fallback=str(fallback)))
 
     def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
         hidden = hidden_paths(mirror, content)
@@ -222,6 +267,14 @@ def hidden_paths(mirror: Mirror, content: Content) -> frozenset[str]:
 @lru_cache(maxsize=256)
 def _changed_paths(mirror: Mirror, old: str, new: str) -> frozenset[str]:
     return frozenset(mirror.changes(old, new))
+
+
+def _history(record: TaskRecord, importing: Importing) -> dict[str, Any]:
+    if "base" in record.files or not (facts := importing.commit_facts(record)):
+        return {}
+    # A dataset dates a pull request by its opening, and the commit under it can be much later.
+    day = max(facts[0], record.date or facts[0])
+    return {HISTORY: {"date": day.isoformat(), "tag": facts[1]}}
 
 
 def _apply(mirror: Mirror, tree: str, patch: bytes, what: str) -> str:

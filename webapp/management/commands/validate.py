@@ -44,7 +44,7 @@ class Command(GoldrunCommand):
             for each, pk, runs in zip(tasks, validations, references, strict=True):
                 for _run in runs:
                     next(ended)
-                validation = Validation.objects.get(pk=pk)
+                validation = own.validated(Validation(pk=pk), self.progress)
                 failed += validation.state == Validation.State.FAILED
                 self._print(each, validation)
             own.wait_for_regrades(self.progress, [each.version_id for each in tasks])
@@ -55,12 +55,14 @@ class Command(GoldrunCommand):
         findings = validation.findings
         named = {"task": task.key, "task_type": task.task_type, "state": validation.state}
         counts = {"required": len(findings.required)}
+        fallback = validation.version.content.recipe.fallback
+        notes = [validation.reason, fallback and f"Its recipe uses {fallback}.", *findings.warnings]
         self.row(
             named
             | {"reason": validation.reason, "fail_to_pass": findings.fail_to_pass, "flaky": findings.flaky}
             | counts
-            | {"warnings": findings.warnings, "no_gold": findings.no_gold},
+            | {"warnings": findings.warnings, "no_gold": findings.no_gold, "fallback": fallback},
             named
             | {"targets": len(findings.fail_to_pass), **counts, "flaky": len(findings.flaky)}
-            | {"notes": " ".join(filter(None, [validation.reason, *findings.warnings]))},
+            | {"notes": " ".join(filter(None, notes))},
         )

@@ -1,0 +1,56 @@
+"""The job that climbs the ladder of fallbacks for a task whose detected recipe did not open it."""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from evaluations.configuration import configured
+from evaluations.errors import RecipeError
+from evaluations.metrics import TrialMetrics
+from evaluations.recipes.recipe import Recipe
+from evaluations.services.grading import counting
+from evaluations.services.storage import mirrors
+from evaluations.services.tasks import versions
+from evaluations.services.tasks.config_file import ConfigFile
+from workers.claims import Claim
+from workers.context import WorkerContext
+from workers.jobs.trials import try_content
+
+
+def try_fallbacks(claim: Claim) -> None:
+    """Give the task a new version with the first fallback that works, which is then validated in full."""
+    version = claim.run.version
+    assert version
+    task = version.task
+    context = WorkerContext(claim, mirrors.open_mirror(version))
+    seen, tried = [_as_run(version.content.recipe, context)], []
+    for content in task.type.fallbacks(
+        context.mirror, version.content, ConfigFile.of(task.benchmark).parse()
+    ):
+        if (recipe := _as_run(content.recipe, context)) in seen:
+            continue
+        seen.append(recipe)
+        name = content.recipe.fallback or "the recipe as it is detected now"
+        try:
+            context.snapshot(task.type.sandbox_spec(context.mirror, content))
+            reason = try_content(claim, context, task.type, content).quarantine
+        except RecipeError as error:
+            reason = str(error)
+        with claim.open(f"Result with {name}") as log:
+            log.write(f"{reason or 'The task opens.'}\n".encode())
+        if not reason:
+            with transaction.atomic():
+                claim.finish(
+                    reason=f"The task opens with {name}.", metrics=TrialMetrics(works=True, warnings=[])
+                )
+                versions.set_content(counting.lock_task(task.pk), content)
+            return
+        tried.append(name)
+    reason = f"No fallback helped: {', '.join(tried)}." if tried else ""
+    claim.finish(reason=reason, metrics=TrialMetrics(works=False, warnings=[]))
+
+
+def _as_run(recipe: Recipe, context: WorkerContext) -> Recipe:
+    """Without what makes no difference on this worker, so that no set-up is tried twice."""
+    follows_image = context.backend.name == "docker" and not (recipe.dockerfile or configured().default_image)
+    return replace(recipe, fallback="", suggested_image=recipe.suggested_image if follows_image else "")
