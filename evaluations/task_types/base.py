@@ -131,7 +131,7 @@ class TaskType(ABC):
     def carry_over(
         self, mirror: Mirror, stored: Content, fresh: Content, then: Config, now: Config
     ) -> Content:
-        """`fresh`, made under `now`, with what must stay of the task's content that was stored under `then`."""
+        """`fresh`, made under `now`, with what must stay of the content that was stored under `then`."""
         return fresh
 
     def may_fall_back(self, content: Content, findings: Findings) -> bool:

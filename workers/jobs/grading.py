@@ -16,12 +16,14 @@ from evaluations.payloads import GradePayload, ReferencePayload
 from evaluations.run_kinds import StepRole
 from evaluations.services.grading import reviewing, solutions, submitting
 from evaluations.services.grading.solutions import Checked
+from evaluations.services.grading.validating import FALLBACK_ROLE
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import auditing
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.claims import Claim
 from workers.context import WorkerContext
+from workers.jobs.fallbacks import try_fallbacks
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
 GRADER_VERSION = 2
@@ -34,6 +36,8 @@ _controlled: set[tuple[int, datetime, str]] = set()
 
 def run_reference(claim: Claim) -> None:
     """Run the start tree or the gold tree exactly as a submission's would be, never from the cache."""
+    if claim.run.role == FALLBACK_ROLE:
+        return try_fallbacks(claim)
     version = claim.run.version
     assert version
     task_type, content = version.task.type, version.content

@@ -67,5 +67,5 @@ def _accepted(project: Project) -> list[SpecifierSet]:
 
 
 def _accepts(specifiers: SpecifierSet, minor: int) -> bool:
-    """An image has a late patch release, but a project that names one patch release still means this minor."""
+    """A project that names one patch release means its minor version, whichever patch the image has."""
     return any(specifiers.contains(f"3.{minor}.{patch}") for patch in (99, *range(30)))
