@@ -50,6 +50,7 @@ class Configuration:
     lease_seconds: int
     result_cache: bool
     revalidate_days: int  # Zero is never.
+    superseded_log_days: int  # Zero is for ever.
 
     # Sandboxes
     sandbox: str  # Checked by `workers.sandboxes`, which knows the backends.
@@ -156,6 +157,7 @@ def parse_configuration(environment: Mapping[str, str]) -> Configuration:
         lease_seconds=number("GOLDRUN_LEASE_SECONDS", 30),
         result_cache=read.switch("GOLDRUN_RESULT_CACHE", True),
         revalidate_days=number("GOLDRUN_REVALIDATE_DAYS", 0),
+        superseded_log_days=number("GOLDRUN_SUPERSEDED_LOG_DAYS", 0),
         sandbox=text("GOLDRUN_SANDBOX", "auto").lower(),
         docker_host=text("DOCKER_HOST"),
         default_image=text("GOLDRUN_DEFAULT_IMAGE"),

@@ -11,6 +11,10 @@ class LimitError(InputError):
     """The input is past one of the limits, which the message names."""
 
 
+class Archived(InputError):
+    """The benchmark is archived, so it takes no change."""
+
+
 class NotApplied(InputError):
     """A patch does not fit its start tree. Recording it gives the verdict `not_applied`."""
 

@@ -55,6 +55,6 @@ class ImportMetrics(TypedDict, total=False):
     total: int
     repositories: dict[str, str]  # Addresses by name.
     drafted: str  # A benchmark.toml drafted from the files.
-    notes: list[str]  # What the readers remarked on the rows.
+    notes: list[str]  # What the readers remarked on the rows, and what a person may not expect.
     skipped: list[str]
     skipped_count: int

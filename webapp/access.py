@@ -10,9 +10,11 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
+from django.shortcuts import render
 
+from evaluations.errors import Archived
 from evaluations.models import Benchmark, Role, Run, Submission, Task
 from evaluations.models.accounts import ApiToken
 from evaluations.services.people import permissions, visibility
@@ -20,6 +22,12 @@ from evaluations.services.people.accounts import find_token
 from evaluations.services.people.roles import role_of
 
 View = Callable[..., HttpResponseBase]
+
+# The routes, of pages and the API, that may still change an archived benchmark. None touches a result.
+WHILE_ARCHIVED = {
+    *("benchmark_settings", "archive_benchmark", "change_benchmark", "delete_benchmark", "change_release"),
+    *("members", "change_role", "revoke_invitation", "visibility"),
+}
 
 
 class Rule(StrEnum):
@@ -49,12 +57,21 @@ def allow(rule: Role | Rule) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: Request, **kwargs: Any) -> HttpResponseBase:
+            slug = kwargs.get("slug")
             try:
                 check(rule, request, kwargs)
+            except Archived as error:
+                return render(
+                    request, "accounts/refused.html", {"title": "Archived", "message": error}, status=409
+                )
             except (Http404, PermissionDenied):
                 if not request.user.is_authenticated:
                     return _to_sign_in(request)
                 raise
+            if slug and isinstance(rule, Role) and slug != request.benchmark.slug and _only_reads(request):
+                # Not a permanent redirect, because the benchmark may go back to that slug.
+                address = request.get_full_path().replace(f"/b/{slug}/", f"/b/{request.benchmark.slug}/", 1)
+                return HttpResponseRedirect(address)
             return view(request, **kwargs)
 
         guarded.rule = rule  # type: ignore[attr-defined]
@@ -75,10 +92,16 @@ def check(rule: Role | Rule, request: Request, kwargs: dict[str, Any]) -> None:
         if role < rule:
             raise PermissionDenied(f"This needs the {rule.label.lower()} role in {benchmark}.")
         request.benchmark, request.role = benchmark, role
+        if not _only_reads(request) and getattr(request.resolver_match, "url_name", "") not in WHILE_ARCHIVED:
+            benchmark.refuse_if_archived()
     elif rule == Rule.ADMINISTRATOR and not permissions.may_administer(request.user):
         raise PermissionDenied("This needs an administrator.")
     elif rule == Rule.SIGNED_IN and not request.user.is_authenticated:
         raise PermissionDenied
+
+
+def _only_reads(request: HttpRequest) -> bool:
+    return request.method in ("GET", "HEAD", "OPTIONS")
 
 
 def bearer_token(request: HttpRequest) -> ApiToken | None:
@@ -108,7 +131,7 @@ def _to_sign_in(request: HttpRequest) -> HttpResponseBase:
 
 def _load_subject(kwargs: dict[str, Any]) -> Benchmark | None:
     if "slug" in kwargs:
-        kwargs["benchmark"] = Benchmark.objects.filter(slug=kwargs.pop("slug")).first()
+        kwargs["benchmark"] = Benchmark.at_slug(kwargs.pop("slug"))
         return kwargs["benchmark"]
     if "task_id" in kwargs:
         task = kwargs["task"] = (

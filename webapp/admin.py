@@ -1,6 +1,6 @@
 """Django's admin: a view of the database for administrators."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
@@ -21,7 +21,11 @@ from evaluations.models import (
     Version,
     Worker,
 )
+from evaluations.services.cleaning import benchmark_settings
 from evaluations.services.people import permissions
+from evaluations.services.people.tools import save_tool
+from webapp.forms.evaluating import ToolForm
+from workers.process import pruning
 
 
 class Site(admin.AdminSite):
@@ -73,18 +77,31 @@ class BenchmarkAdmin(admin.ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: Benchmark, form: Any, change: bool) -> None:
         """Writing the whole row would undo a benchmark.toml that was saved since it was read."""
-        obj.save(update_fields=form.changed_data if change else None)
+        recorded = {name: getattr(obj, name) for name in ("name", "description") if name in form.changed_data}
+        obj.save(update_fields=set(form.changed_data) - set(recorded) if change else None)
+        if change:
+            benchmark_settings.change(obj, cast(User, request.user), **recorded)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        """The benchmark's Settings page changes a slug, and keeps the old one working."""
+        return [*self.readonly_fields, *(["slug"] if obj else [])]
+
+    def delete_model(self, request: HttpRequest, obj: Benchmark) -> None:
+        pruning.delete_benchmark(obj, cast(User, request.user))
+
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        for benchmark in queryset:
+            self.delete_model(request, benchmark)
 
 
 @admin.register(Tool, site=site)
 class ToolAdmin(admin.ModelAdmin):
     list_display = ["name", "model", "version", "mode", "cutoff"]
     search_fields = ["name", "model"]
+    form = ToolForm
 
     def save_model(self, request: HttpRequest, obj: Tool, form: Any, change: bool) -> None:
-        super().save_model(request, obj, form, change)
-        for pk in Benchmark.objects.values_list("pk", flat=True):
-            Benchmark.touch(pk)
+        save_tool(obj)
 
 
 @admin.register(Task, site=site)

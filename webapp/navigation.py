@@ -25,6 +25,7 @@ MANAGE = {
     "assistants": "Assistants",
     "members": "Members",
     "export": "Export",
+    "benchmark_settings": "Settings",
 }
 SITE = {"home": "Benchmarks", "tools": "Tools", "queue": "Queue", "account": "Account"}
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from gunicorn.app.base import BaseApplication
 
+from workers.process import pruning
+from workers.process.presence import present
 from workers.process.scheduling import scheduling
 from workers.process.worker import working
 
@@ -48,6 +50,9 @@ class Server(BaseApplication):
         if self._with_worker:
             self._background.enter_context(working())
             self._background.enter_context(scheduling())
+        else:
+            self._background.enter_context(present())
+            self._background.enter_context(pruning.pruning_host())
 
     def _stop(self, arbiter: Any, worker: Any) -> None:
         self._background.close()

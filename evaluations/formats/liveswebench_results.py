@@ -14,6 +14,7 @@ from evaluations.formats.sources import Source, has_fields
 from evaluations.records import Prediction, ReadOptions
 from evaluations.task_types import TASK_TYPES as EVERY_TYPE
 from evaluations.task_types.repository import AGENT_NAME
+from evaluations.tool_names import spelling
 
 TYPE = f"(?P<type>{'|'.join(TASK_TYPES)})"
 ANY_TYPE = f"(?P<type>{'|'.join(EVERY_TYPE)})"
@@ -76,7 +77,7 @@ def _read_tree(source: Source, options: ReadOptions) -> Iterator[Prediction]:
     for (task, tool, task_type), dated in answers.items():
         if (
             options.task in ("", task)
-            and (options.tool_name in ("", tool) or len(tools) == 1)
+            and (spelling(options.tool_name) in ("", spelling(tool)) or len(tools) == 1)
             and options.task_type in ("", task_type)
         ):
             newest = source.child(max(dated)[2])

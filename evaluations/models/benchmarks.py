@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from evaluations.errors import InputError
+from evaluations.errors import Archived
 from evaluations.models.fields import AnyTextField
 
 SAMPLE_SLUG = "sample"
@@ -52,7 +52,7 @@ class Benchmark(models.Model):
 
     def refuse_if_archived(self) -> None:
         if self.archived:
-            raise InputError(
+            raise Archived(
                 f"{self} is archived, so it cannot be changed. A maintainer can reopen it under Settings."
             )
 

@@ -6,6 +6,8 @@ from django.db import models
 from evaluations.models.benchmarks import Benchmark
 from evaluations.models.fields import AnyTextField
 
+FILTERED = "This release was frozen from a filtered view"
+
 
 class Release(models.Model):
     """A named copy of a benchmark's tasks and results at one moment."""
@@ -27,15 +29,18 @@ class Release(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    @property
-    def caveats(self) -> list[str]:
-        """What must be said wherever its figures are shown."""
+    def caveats(self, *, name_filters: bool = True) -> list[str]:
+        """What must be said wherever its figures are shown. Filters may name private repositories."""
         said = {
             "This release was withdrawn": self.withdrawal,
-            "This release was frozen from a filtered view": self.selection,
+            FILTERED: self.selection,
             "A maintainer's note on this release": self.note,
         }
-        return [f"{lead}: {text}" for lead, text in said.items() if text]
+        return [
+            f"{lead}: {text}" if name_filters or lead != FILTERED else f"{lead}."
+            for lead, text in said.items()
+            if text
+        ]
 
 
 class FrozenSheet(models.Model):

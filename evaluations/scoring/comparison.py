@@ -9,6 +9,7 @@ from evaluations.scoring import statistics
 from evaluations.scoring.pairing import Units, UnitScores
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.scoring.wording import p_text
+from evaluations.tool_names import spelling
 from evaluations.wording import count
 
 
@@ -60,8 +61,8 @@ class Comparison:
 
 
 def find_tool(sheet: Sheet, name: str) -> ToolFacts:
-    for tool in sheet.lines:
-        if tool.name == name:
+    for tool in sorted(sheet.lines, key=lambda tool: (tool.name != name, tool.id)):
+        if spelling(tool.name) == spelling(name):
             return tool
     known = ", ".join(sorted(tool.name for tool in sheet.lines)) or "none"
     raise InputError(f"The tool {name!r} has no {sheet.task_type} result here. Tools that have: {known}.")

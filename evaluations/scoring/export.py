@@ -56,6 +56,11 @@ def comparison_record(comparison: Comparison) -> Record:
     }
 
 
+def with_caveats(records: Sequence[Record], caveats: Sequence[str]) -> list[Record]:
+    """On every row, since a file has no other place for them and a row may be copied alone."""
+    return [record | {"caveats": " ".join(caveats)} if caveats else record for record in records]
+
+
 def as_json(records: Sequence[Record]) -> str:
     return json.dumps(records, indent=1, default=str) + "\n"
 

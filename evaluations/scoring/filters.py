@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from itertools import compress
 
 from evaluations.scoring.sheet import Line, Sheet, TaskFacts
+from evaluations.tool_names import spelling
 
 # Lines that gold adds or removes: each name's upper bound.
 PATCH_SIZES = {"1-10": 10, "11-30": 30, "31-100": 100, "101-300": 300, "over 300": float("inf")}
@@ -59,8 +60,11 @@ NO_FILTERS = Filters()
 
 def narrow(sheet: Sheet, filters: Filters) -> Sheet:
     """The part in view. A tool with no submission or reported score in it is left out."""
+    respelt = set(map(spelling, set(filters.tool) - {tool.name for tool in sheet.lines}))
     lines = {
-        tool: line for tool, line in sheet.lines.items() if not filters.tool or tool.name in filters.tool
+        tool: line
+        for tool, line in sheet.lines.items()
+        if not filters.tool or tool.name in filters.tool or spelling(tool.name) in respelt
     }
     sheet = _only_tasks(replace(sheet, lines=lines), [filters.keeps(task) for task in sheet.tasks])
     lines = sheet.lines

@@ -39,6 +39,11 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
+def cache_name(url: str) -> str:
+    """The folder into which the repository at this URL is fetched."""
+    return f"{hashlib.sha256(without_credentials(url).encode()).hexdigest()[:24]}.git"
+
+
 def check_url(url: str) -> None:
     """Refuse what a browser's user may not name: paths on this host, odd transports, and passwords."""
     found = _URL.fullmatch(url)
@@ -80,7 +85,7 @@ class Repository:
     @cached_property
     def _folder(self) -> Path:
         if self._remote:
-            folder = self._cache_folder / f"{hashlib.sha256(self.name.encode()).hexdigest()[:24]}.git"
+            folder = self._cache_folder / cache_name(self._url)
             init_bare(folder)
             return folder
         if re.match(r"\w+(://|::)", self._url) and not self._url.startswith("file://"):

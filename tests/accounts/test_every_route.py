@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from http.cookies import SimpleCookie
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection, reset_queries, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, path, reverse
@@ -132,6 +132,7 @@ def faults_of(known, user, role):
     for route in routes():
         browser.cookies = SimpleCookie(session)  # The last route may have signed it out.
         url, refusal = route.url(known), expected_refusal(route, user, role)
+        reset_queries()  # Django keeps only so many, and would then show no write.
         with transaction.atomic(), CaptureQueriesContext(connection) as queries:
             response = (script if route.api else browser).generic(route.method, url)
             text = response.getvalue().decode(errors="replace")

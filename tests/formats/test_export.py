@@ -154,11 +154,12 @@ def test_a_graded_result_meets_the_score_typed_under_another_spelling(shop_tasks
     hand_in(shop_tasks["agent"], b"", "some-ide")
     if not scores_first:
         import_records("shop", scores)
+    name = "Some Ide" if scores_first else "some-ide"
     for _ in range(2):
         compared = reported_scores.compare(Benchmark.objects.get())
         assert [(c.reported.task.key, c.reported.tool.name, c.graded, c.disagrees) for c in compared] == [
-            ("shop-1", "some-ide", 0, True),
-            ("shop-9", "some-ide", None, False),
+            ("shop-1", name, 0, True),
+            ("shop-9", name, None, False),
         ]
         import_records("shop", scores)
     page = admin_client.get("/b/shop/reported/").text

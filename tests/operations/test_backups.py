@@ -1,8 +1,11 @@
 import json
+import os
+import signal
 import sqlite3
 import stat
 import zipfile
 from contextlib import closing
+from urllib.request import urlopen
 
 import pytest
 from django.utils import timezone
@@ -91,4 +94,28 @@ def test_restore_waits_for_the_workers_to_stop(db, backup):
 
     Worker.objects.create(name="w", host="builder", pid=1, slots=1, seen_at=timezone.now())
     with pytest.raises(CommandError, match="worker on builder"):
+        call_command("restore", backup, "--replace")
+
+
+def test_restore_waits_for_a_site_that_has_no_worker(goldrun, backup):
+    server = goldrun.start(
+        "serve", "--no-worker", "--no-sample", "--port", "0", "--json", start_new_session=True
+    )
+    try:
+        with urlopen(json.loads(server.stdout.readline())["url"] + "/healthz") as answer:
+            assert json.load(answer)["workers"] == 0
+        assert "A server is running" in goldrun("restore", backup, "--replace", code=2).stderr
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)  # It cannot say goodbye, and must not be waited for.
+        server.communicate()
+    assert goldrun("restore", backup, "--replace").rows[0]["benchmarks"] == 1
+
+
+def test_restore_waits_for_a_site_on_another_host(db, backup):
+    from django.core.management import CommandError, call_command
+
+    from evaluations.models.servers import Server
+
+    Server.objects.create(name="s", host="front")
+    with pytest.raises(CommandError, match="server on front"):
         call_command("restore", backup, "--replace")

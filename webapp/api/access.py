@@ -10,7 +10,7 @@ from ninja.security.base import AuthBase
 
 from evaluations.models import Role, Run, Submission, Task, Tool
 from evaluations.models.accounts import ApiToken
-from evaluations.services.people.tools import check_tool_name, tool_named
+from evaluations.services.people.tools import check_tool_name, find_tool, tool_named
 from webapp.access import Request, Rule, bearer_token, check
 
 NO_TOKEN = "Send a valid API token as “Authorization: Bearer TOKEN”. Your account page makes one."
@@ -65,12 +65,12 @@ def tool_for(request: ApiRequest, name: str = "", *, save: bool = True) -> Tool:
     """The tool for which a request hands in work: the token's own, or else the named one, made if new."""
     name = name.strip()
     if request.token and request.token.tool:
-        if name and name != request.token.tool.name:
+        if name and find_tool(name) != request.token.tool:
             raise PermissionDenied(f"This token is for the tool {request.token.tool.name!r} alone.")
         return request.token.tool
     if save:
         return tool_named(name, request.user)
-    return Tool.objects.filter(name=check_tool_name(name)).first() or Tool(name=name)
+    return find_tool(check_tool_name(name)) or Tool(name=name)
 
 
 def known_tool(request: ApiRequest, name: str) -> Tool | None:

@@ -8,7 +8,7 @@ from ninja.pagination import paginate
 from evaluations.models import Role
 from evaluations.scoring.board import Board
 from evaluations.scoring.comparison import compare, find_tool
-from evaluations.scoring.export import comparison_record, row_record
+from evaluations.scoring.export import Record, comparison_record, row_record, with_caveats
 from evaluations.task_types import TASK_TYPES
 from webapp.api.access import ApiRequest, Needs
 from webapp.api.paging import Pages
@@ -59,6 +59,7 @@ class RowOut(Schema):
     sources: dict[str, int]
     before_cutoff: int = Field(description="Tasks dated up to the model's cut-off.")
     columns: dict[str, float | None] = Field(description="The task type's own figures.")
+    caveats: str = Field("", description="Of a release: its filters, a note, or why it was withdrawn.")
     would_merge: dict[str, int | float] = Field({}, description="From blind review. Empty with none.")
     footprint: dict[str, int | float] = Field({}, description="Of its resolved patches, against gold.")
 
@@ -81,6 +82,7 @@ class ComparisonOut(Schema):
     sentence: str
     winner: str | None
     provisional: bool = False
+    caveats: str = ""
 
 
 def _board(request: ApiRequest, task_type: str) -> Board:
@@ -89,10 +91,14 @@ def _board(request: ApiRequest, task_type: str) -> Board:
     return Address.read(request.benchmark, request.GET).board(task_type)
 
 
+def _with_caveats(request: ApiRequest, records: list[Record]) -> list[Record]:
+    return with_caveats(records, Address.read(request.benchmark, request.GET).caveats)
+
+
 @router.get(BOARD, response=list[RowOut], auth=Needs(Role.VIEWER))
 @paginate(Pages)
 def get_leaderboard(request: ApiRequest, slug: str, task_type: str, query: Query[BoardQuery]) -> Any:
-    return [row_record(row) for row in _board(request, task_type).rows]
+    return _with_caveats(request, [row_record(row) for row in _board(request, task_type).rows])
 
 
 @router.get(BOARD + "/compare", response=ComparisonOut, auth=Needs(Role.VIEWER))
@@ -101,4 +107,6 @@ def compare_tools(
 ) -> Any:
     """A paired test of two tools, on the tasks that both finished."""
     sheet = _board(request, task_type).sheet
-    return comparison_record(compare(sheet, find_tool(sheet, a), find_tool(sheet, b)))
+    return _with_caveats(
+        request, [comparison_record(compare(sheet, find_tool(sheet, a), find_tool(sheet, b)))]
+    )[0]

@@ -11,7 +11,7 @@ from evaluations.errors import InputError, LimitError, NotApplied, PlatformError
 from webapp.access import Rule, allow
 from webapp.api.access import undeclared
 
-ROUTERS = ["tasks", "workspaces", "submissions", "runs", "leaderboards"]
+ROUTERS = ["tasks", "workspaces", "submissions", "runs", "leaderboards", "cleaning"]
 STATUSES: dict[type[Exception], int] = {
     InputError: 400,
     PermissionDenied: 403,

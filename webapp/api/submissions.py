@@ -2,6 +2,7 @@ import datetime
 from typing import Annotated, Any
 
 from django.db import transaction
+from django.db.models import Q
 from ninja import Field, File, FilterLookup, FilterSchema, Form, Query, Router, Schema, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
@@ -10,8 +11,10 @@ from evaluations.errors import NotApplied
 from evaluations.limits import check_size
 from evaluations.models import Role, Submission
 from evaluations.records import Prediction
+from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import reviewing, submitting
 from evaluations.services.people import permissions, visibility
+from evaluations.services.people.tools import find_tool
 from evaluations.verdicts import Verdict
 from webapp.api.access import ApiRequest, Needs, tool_for
 from webapp.api.fields import Text
@@ -91,9 +94,12 @@ class CorrectionIn(Schema):
 class SubmissionQuery(FilterSchema):
     task: Annotated[Text | None, FilterLookup("task__key")] = None
     task_type: Annotated[Text | None, FilterLookup("task__task_type")] = None
-    tool: Annotated[Text | None, FilterLookup("tool__name")] = None
+    tool: Text | None = None
     verdict: Verdict | None = None
     counted: bool | None = None
+
+    def filter_tool(self, name: str | None) -> Q:
+        return Q() if name is None else Q(tool=find_tool(name))
 
 
 @router.get("/benchmarks/{slug:slug}/submissions", response=list[SubmissionOut], auth=Needs(Role.VIEWER))
@@ -113,6 +119,7 @@ def hand_in(request: ApiRequest, task_id: int, fields: Form[SubmissionIn], patch
     """
     check_size("The patch", patch.size or 0, "patch_mb")
     task, tool = request.task, tool_for(request, fields.tool, save=False)
+    workspaces.refuse_if_held(task, tool if tool.pk else None, request.user)
     prediction = Prediction("The patch", task.key, patch=patch.read(), sample=fields.sample)
     parent = submitting.parent_of(task, tool if tool.pk else None, prediction)
     checked = submitting.try_answer(task, prediction, parent)

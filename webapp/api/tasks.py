@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from ninja import Field, FilterSchema, Query, Router, Schema, Status
 from ninja.pagination import paginate
 
-from evaluations.models import Role, Task
+from evaluations.models import Benchmark, Role, Task
 from evaluations.services.people import visibility
 from evaluations.services.people.roles import visible_benchmarks
 from evaluations.services.tasks import retiring
@@ -22,6 +22,12 @@ class BenchmarkOut(Schema):
     name: str
     description: str
     public: bool
+    archived: bool = False
+    former_slugs: list[str] = []
+
+    @staticmethod
+    def resolve_former_slugs(benchmark: Benchmark) -> list[str]:
+        return [each.slug for each in benchmark.former_slugs.all()]
 
 
 class TaskOut(Schema):
@@ -76,7 +82,7 @@ class TaskQuery(FilterSchema):
 @paginate(Pages)
 def list_benchmarks(request: ApiRequest) -> Any:
     """Those that you belong to, and the public ones."""
-    return visible_benchmarks(request.user).order_by("slug")
+    return visible_benchmarks(request.user).prefetch_related("former_slugs").order_by("slug")
 
 
 @router.get("/benchmarks/{slug:slug}/tasks", response=list[TaskOut], auth=Needs(Role.VIEWER))

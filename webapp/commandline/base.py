@@ -13,6 +13,7 @@ from evaluations.configuration import configured
 from evaluations.errors import InputError, PlatformError, RecipeError
 from evaluations.full_disk import REMEDY, full_disk_sentence
 from evaluations.models import SAMPLE_SLUG, Benchmark, Run
+from evaluations.models.fields import storable
 from evaluations.services.storage.database import prepare_database
 
 if TYPE_CHECKING:
@@ -25,17 +26,23 @@ def add_flag(parser: ArgumentParser, name: str, **options: Any) -> None:
     parser.add_argument(*spellings, dest=name, **options)
 
 
-def find_benchmark(slug: str | None) -> Benchmark:
-    """The named benchmark, or the only one besides the sample."""
+def find_benchmark(slug: str | None, *, to_change: bool = False) -> Benchmark:
+    """The named benchmark, or the only one besides the sample and those that are archived."""
+    benchmark = _named_or_only(slug)
+    if to_change:
+        benchmark.refuse_if_archived()
+    return benchmark
+
+
+def _named_or_only(slug: str | None) -> Benchmark:
     known = {benchmark.slug: benchmark for benchmark in Benchmark.objects.order_by("slug")}
     choices = f"There are: {', '.join(known)}." if known else "There is none yet: import one first."
     if slug:
-        if slug not in known:
+        if not (found := Benchmark.at_slug(storable(slug))):
             raise InputError(f"There is no benchmark {slug!r}. {choices}")
-        return known[slug]
-    candidates = [benchmark for benchmark in known.values() if benchmark.slug != SAMPLE_SLUG] or list(
-        known.values()
-    )
+        return found
+    others = [benchmark for benchmark in known.values() if benchmark.slug != SAMPLE_SLUG]
+    candidates = [each for each in others if not each.archived] or others or list(known.values())
     if len(candidates) != 1:
         raise InputError(f"Say which benchmark with --benchmark. {choices}")
     return candidates[0]
@@ -44,8 +51,10 @@ def find_benchmark(slug: str | None) -> Benchmark:
 def benchmark_slug(slug: str | None) -> str:
     """The slug to import into, which may be a new one. Nothing goes into the sample unasked."""
     if slug:
-        return slug
-    others = list(Benchmark.objects.exclude(slug=SAMPLE_SLUG).values_list("slug", flat=True))
+        return found.slug if (found := Benchmark.at_slug(storable(slug))) else slug
+    others = list(
+        Benchmark.objects.filter(archived=False).exclude(slug=SAMPLE_SLUG).values_list("slug", flat=True)
+    )
     if len(others) != 1:
         raise InputError("Say which benchmark with --benchmark. A new slug creates one.")
     return others[0]

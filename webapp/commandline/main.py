@@ -49,6 +49,12 @@ Read the results
   parse-log        list the tests in a runner's output
 
 Look after it
+  settings         rename, archive or reopen a benchmark
+  delete, prune    delete a benchmark; remove what nothing refers to
+  tools            list tools, merge two, or delete an unused one
+  undo-import      take back an import of reported scores
+  release          annotate or withdraw a release
+  remove-repository  stop mining one, and remove its candidates
   token            make an API token
   doctor           check git, Docker, the database, the broker and the disk
   backup, restore  copy everything to a file, and back

@@ -5,7 +5,7 @@ from django import forms
 from evaluations.errors import InputError
 from evaluations.limits import check_size
 from evaluations.models import Tool
-from evaluations.services.people.tools import check_tool_name
+from evaluations.services.people.tools import check_tool_name, namesake
 from evaluations.services.storage import assets
 
 
@@ -23,9 +23,14 @@ class ToolForm(forms.ModelForm):
 
     def clean_name(self) -> str:
         try:
-            return check_tool_name(self.cleaned_data["name"])
+            name = check_tool_name(self.cleaned_data["name"])
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
+        if name != self.instance.name and namesake(name, self.instance):
+            raise forms.ValidationError(
+                "A tool with this name exists already. Case, spaces and hyphens do not tell names apart."
+            )
+        return name
 
 
 class PilotForm(forms.Form):

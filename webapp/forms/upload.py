@@ -8,10 +8,9 @@ from django.core.files.uploadedfile import UploadedFile
 from evaluations.errors import InputError
 from evaluations.limits import check_size
 from evaluations.models import Task, Tool
-from evaluations.models.fields import storable
 from evaluations.records import Prediction
 from evaluations.services.grading.solutions import current_version, read_answer, start_tree_for
-from evaluations.services.people.tools import check_tool_name
+from evaluations.services.people.tools import check_tool_name, find_tool
 from evaluations.services.storage.mirrors import open_mirror
 from evaluations.workspaces.zips import is_zip, read_zip
 from webapp.forms.evaluating import DetailsForm
@@ -61,7 +60,7 @@ class AnswerForm(forms.Form):
 
     def known_tool(self) -> Tool | None:
         """In a chain, the tool decides the start tree."""
-        return Tool.objects.filter(name=storable(self.data.get("tool", "").strip())).first()
+        return find_tool(self.data.get("tool", ""))
 
     def _difference(self, archive: IO[bytes]) -> bytes:
         version = current_version(self.task)

@@ -14,6 +14,7 @@ from evaluations.errors import InputError, LimitError
 from evaluations.models import Benchmark, Task
 from evaluations.models.accounts import ApiToken
 from evaluations.models.assistants import Episode, Session
+from evaluations.models.fields import storable
 from evaluations.services.assistants import launches, ors_sessions
 from evaluations.services.people import permissions
 from evaluations.services.people.roles import visible_benchmarks
@@ -50,6 +51,7 @@ class Caller:
         if not name:
             raise Refused(404, "Name the environment, in the path or in X-Deployment.")
         alike = [each for each in visible_benchmarks(self.token.user) if each.slug.lower() == name.lower()]
+        alike = alike or list(visible_benchmarks(self.token.user).filter(former_slugs__slug=storable(name)))
         if not alike:
             raise Refused(404, f"There is no environment {name!r}.")
         return next((each for each in alike if each.slug == name), alike[0])

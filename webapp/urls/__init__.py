@@ -10,6 +10,7 @@ AREAS = [
     "recipes",
     "chains",
     "assistants",
+    "cleaning",
     "operations",
     "ors",
 ]

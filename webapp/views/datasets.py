@@ -18,6 +18,7 @@ from evaluations.models import Benchmark, Role
 from evaluations.payloads import ImportPayload
 from evaluations.run_kinds import RunKind
 from evaluations.services.boards.reported_scores import compare
+from evaluations.services.people import permissions
 from evaluations.services.tasks import browser_imports, exporting
 from webapp.access import Request, Rule, allow
 from webapp.forms.datasets import BenchmarkForm, ExportForm, ImportForm, ImportOptionsForm
@@ -98,6 +99,7 @@ def progress(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespons
 def reported_scores(request: Request, benchmark: Benchmark) -> HttpResponse:
     everything = compare(benchmark, request.role)
     differing = [each for each in everything if each.disagrees]
+    maintainer = permissions.may_maintain(request.user, benchmark) and not benchmark.archived
     show_all = request.GET.get("show") == "all"
     context = {
         "page": Paginator(everything if show_all else differing, ROWS_A_PAGE).get_page(
@@ -108,6 +110,8 @@ def reported_scores(request: Request, benchmark: Benchmark) -> HttpResponse:
         "graded": sum(each.graded is not None for each in everything),
         "differing": len(differing),
         "section": "leaderboards",
+        "maintainer": maintainer,
+        "imports": benchmark.score_imports.all() if maintainer else [],
     }
     return render(request, "datasets/reported.html", context)
 

@@ -26,8 +26,11 @@ def home(request: HttpRequest) -> HttpResponse:
         return redirect_to_login("/")
     open_runs = Run.objects.filter(benchmark__in=benchmarks, status__in=Run.OPEN)
     context: dict[str, Any] = {"busy": open_runs.exists(), "stalled": stall_of(open_runs)}
-    if len(benchmarks) == 1 and benchmarks[0].bundled and permissions.may_administer(request.user):
-        return render(request, "pages/welcome.html", context | _tour(benchmarks[0]))
+    context["archived"] = [benchmark for benchmark in benchmarks if benchmark.archived]
+    only = benchmarks[0] if len(benchmarks) == 1 else None
+    benchmarks = [benchmark for benchmark in benchmarks if not benchmark.archived]
+    if only and only.bundled and not only.archived and permissions.may_administer(request.user):
+        return render(request, "pages/welcome.html", context | _tour(only))
     benchmarks.sort(key=lambda benchmark: benchmark.bundled)
     context["cards"] = [
         (benchmark, progress_of(benchmark), leaderboards.scored_types(benchmark)) for benchmark in benchmarks

@@ -105,7 +105,13 @@ def freeze_release(request: Request, benchmark: Benchmark) -> HttpResponse:
     try:
         address = Address.read(benchmark, request.GET)
         sheets = [address.board(name).sheet for name in address.task_types]
-        release = create_release(benchmark, request.POST.get("name", "").strip(), sheets, user=request.user)
+        release = create_release(
+            benchmark,
+            request.POST.get("name", "").strip(),
+            sheets,
+            user=request.user,
+            selection=address.frozen_selection,
+        )
     except InputError as error:
         back = redirect(address.url("leaderboards")) if address else redirect("leaderboards", benchmark.slug)
         return refuse(request, error, back)

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from evaluations.models import Tool
+from evaluations.services.cleaning import tool_merging
 from evaluations.services.people import permissions, tools
 from evaluations.services.people.roles import visible_benchmarks, visible_tools
 from evaluations.workspaces.ides import IDES
@@ -25,17 +26,34 @@ def tool_list(request: Request) -> HttpResponse:
     )
     if request.method == "POST" and not may_add:
         raise PermissionDenied("Adding a tool needs the evaluator role in some benchmark.")
-    if form.is_valid():
-        tools.save_tool(form.instance)
-        messages.success(request, f"Added {form.instance}.")
+    if form.is_bound and (tool := _add(request, form)):
         benchmark = visible_benchmarks(request.user).filter(slug=words(request, "benchmark")).first()
         if benchmark and permissions.may_evaluate(request.user, benchmark):
-            query = urlencode({"tool": form.instance.pk, "type": words(request, "type")})
+            query = urlencode({"tool": tool.pk, "type": words(request, "type")})
             return redirect(f"{reverse('evaluate', args=[benchmark.slug])}?{query}")
         return redirect("tools")
     rows = [(tool, permissions.may_edit_tool(request.user, tool)) for tool in visible_tools(request.user)]
     context = {"rows": rows, "form": form, "may_add": may_add, "ides": IDES}
+    context["duplicates"] = [
+        pair
+        for pair in tool_merging.duplicates(tool for tool, _ in rows)
+        if all(permissions.may_remove_tool(request.user, tool) for tool in pair)
+    ]
     return render(request, "evaluating/tools.html", context, status=400 if form.errors else 200)
+
+
+def _add(request: Request, form: ToolForm) -> Tool | None:
+    """A tool of that name in benchmarks that this person cannot see becomes theirs to choose too."""
+    known = tools.namesake(form.data.get("name", "").strip(), form.instance)
+    if known and not visible_tools(request.user).filter(pk=known.pk).exists():
+        known.added_by.add(request.user)
+        messages.success(request, f"Added {known}. It was known already, so its details stay as they were.")
+        return known
+    if not form.is_valid():
+        return None
+    tools.save_tool(form.instance)
+    messages.success(request, f"Added {form.instance}.")
+    return form.instance
 
 
 @allow(Rule.SIGNED_IN)
@@ -50,5 +68,6 @@ def edit_tool(request: Request, tool_id: int) -> HttpResponse:
         tools.save_tool(tool)
         messages.success(request, f"Saved {tool}.")
         return redirect("tools")
-    context = {"name": name, "form": form}
+    context = {"name": name, "form": form, "removable": permissions.may_remove_tool(request.user, tool)}
+    context["used"] = tools.benchmarks_using(tool).exists()
     return render(request, "evaluating/tool.html", context, status=400 if form.errors else 200)

@@ -10,12 +10,12 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
 from evaluations.errors import InputError, NotApplied
-from evaluations.models import Role, Submission, Task
+from evaluations.models import Role, Submission, Task, Tool
 from evaluations.services.evaluating import workspaces
-from evaluations.services.grading import submitting
+from evaluations.services.grading import forecasts, submitting
 from evaluations.services.people import permissions, visibility
 from evaluations.services.people.roles import visible_tools
-from evaluations.services.people.tools import tool_named
+from evaluations.services.people.tools import find_tool, tool_named
 from evaluations.services.queueing import queue
 from evaluations.workspaces.lines import patch_line_for_any
 from evaluations.workspaces.zips import is_zip
@@ -40,7 +40,11 @@ def upload(request: Request, task: Task) -> HttpResponse:
         queue.expect_run(task.version_id)
         blank = UploadForm(task)
         blank.initial["tool"] = words(request, "tool") or request.session.get("upload_tool", "")
-        return render(request, "pages/upload.html", context | {"form": blank})
+        context |= {"form": blank, "caution": _caution(request, task, find_tool(blank.initial["tool"]))}
+        return render(request, "pages/upload.html", context)
+    if request.POST.get("action") == "tool":
+        caution = _caution(request, task, find_tool(request.POST.get("tool", "")))
+        return render(request, "pages/upload_caution.html", {"caution": caution})
 
     previewing = request.POST.get("action") == "preview"
     form = (AnswerForm if previewing else UploadForm)(task, request.POST.copy(), request.FILES)
@@ -55,6 +59,7 @@ def upload(request: Request, task: Task) -> HttpResponse:
     if previewing or request.headers.get("HX-Request"):
         return render(request, "pages/upload_check.html", context)
     _keep_file_as_text(form)
+    context["caution"] = forecasts.why_not_counted(task, form.known_tool())
     return render(request, "pages/upload.html", context, status=400)
 
 
@@ -64,16 +69,28 @@ def _patch_line(task: Task) -> str:
     return patch_line_for_any(workspaces.starts_of(task), f"goldrun-task-{task.pk}.patch")
 
 
+def _caution(request: Request, task: Task, tool: Tool | None) -> str:
+    """What to know before handing in for this tool."""
+    try:
+        workspaces.refuse_if_held(task, tool, request.user)
+    except workspaces.Taken as hold:
+        return str(hold)
+    return forecasts.why_not_counted(task, tool)
+
+
 def _accept(request: Request, task: Task, form: UploadForm) -> HttpResponse:
     name, started = form.cleaned_data["tool"], timezone.now()
+    workspaces.refuse_if_held(task, form.known_tool(), request.user)
     if request.POST.get("action") != "record":
         submitting.check(task, form.prediction, form.known_tool())
     with transaction.atomic():
         tool = tool_named(name, request.user)
         submission = submitting.submit(task, tool, form.prediction, user=request.user, **form.details())
-    request.session["upload_tool"] = name
+    request.session["upload_tool"] = tool.name
     if submission.created_at < started:
-        messages.info(request, f"{name} had already handed in this very patch, so nothing was added.")
+        messages.info(request, f"{tool} had already handed in this very patch, so nothing was added.")
+    elif not submission.counted:
+        messages.warning(request, "This attempt is graded, but it does not count.")
     return _go_to(request, submission)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, Unpack
 
@@ -16,13 +16,18 @@ from evaluations.metrics import ImportMetrics, PreviewRow
 from evaluations.models import Task
 from evaluations.payloads import ImportPayload
 from evaluations.records import Prediction, ReadOptions, ScoreRecord, TaskRecord
-from evaluations.services.grading import batches, submitting, validating
+from evaluations.services.boards import score_previews
+from evaluations.services.evaluating import workspaces
+from evaluations.services.grading import batches, forecasts, submitting, validating
+from evaluations.services.grading.forecasts import Fate
+from evaluations.services.people.tools import find_tool
 from evaluations.services.tasks import browser_imports, config_file, importing, recipes
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.jobs.progress import Say, narrated
 
 PREVIEW_ROWS = 50
+FATES = {Fate.COUNTS: "", Fate.NOT_COUNTED: "Will not count", Fate.ALREADY_THERE: "Already there"}
 
 Item = TypeVar("Item", bound=TaskRecord | ScoreRecord | Prediction)
 Row = PreviewRow
@@ -109,30 +114,60 @@ class _Upload:
         kinds: Counter[str] = Counter()
         rows: list[Row] = []
         repositories: dict[str, str] = {}
+        scores, coming = [], set()
         notes = Notes()
         for record in notes.reading(records):
             if isinstance(record, ScoreRecord):
                 kinds["reported score"] += 1
-                task, detail, note = record.task, record.tool, f"{record.score:.0%} reported"
-            else:
-                kinds[f"{record.task_type} task"] += 1
-                if record.commit and record.repo not in repositories:
-                    repositories[record.repo] = config.url(record.repo)
-                note = "Updated if it differs" if (record.key, record.task_type) in known else "New"
-                task, detail = record.key, record.prompt.strip().partition("\n")[0][:120]
+                scores.append(record)
+                continue
+            kinds[f"{record.task_type} task"] += 1
+            coming.add((record.key, record.task_type))
+            if record.commit and record.repo not in repositories:
+                repositories[record.repo] = config.url(record.repo)
             if len(rows) < PREVIEW_ROWS:
-                rows.append(Row(task=task, task_type=record.task_type, detail=detail, note=note))
+                note = "Updated if it differs" if (record.key, record.task_type) in known else "New"
+                detail = record.prompt.strip().partition("\n")[0][:120]
+                rows.append(Row(task=record.key, task_type=record.task_type, detail=detail, note=note))
+        found = score_previews.preview_scores(self.benchmark, scores, coming)
+        for score, remarks in found.rows[: PREVIEW_ROWS - len(rows)]:
+            note = ". ".join([f"{score.score:.0%} reported", *remarks])
+            rows.append(Row(task=score.task, task_type=score.task_type, detail=score.tool, note=note))
         drafted = config_text if self.payload.config is None and config_text != self.benchmark.config else ""
-        return self._preview(kinds, rows, repositories=repositories, drafted=drafted, notes=notes.sentences())
+        said = notes.sentences() + found.warnings
+        return self._preview(kinds, rows, repositories=repositories, drafted=drafted, notes=said)
 
     def _preview_entries(self, entries: list[batches.Entry]) -> _Result:
-        rows = [
-            Row(task=e.task.key, task_type=e.task.task_type, detail=e.prediction.tool, note=_fit(e))
-            for e in entries[:PREVIEW_ROWS]
+        fates = forecasts.fates_of(entries, lambda entry: self.say(entry.prediction.origin))
+        new = [name for name in dict.fromkeys(e.prediction.tool for e in entries) if not find_tool(name)]
+        holds = workspaces.held().filter(task__benchmark=self.benchmark).exclude(user=self.user)
+        held = set(holds.values_list("task", "tool__name"))
+        taken = [
+            fate == Fate.COUNTS and (e.task.pk, e.prediction.tool) in held
+            for e, fate in zip(entries, fates, strict=True)
         ]
+        rows = []
+        for e, fate, is_held in islice(zip(entries, fates, taken, strict=True), PREVIEW_ROWS):
+            remarks = [FATES[fate], "New tool" * (e.prediction.tool in new), "Held by an evaluator" * is_held]
+            note = ". ".join(filter(None, [*remarks, _fit(e)]))
+            rows.append(Row(task=e.task.key, task_type=e.task.task_type, detail=e.prediction.tool, note=note))
+        numbers = {
+            "Already there, and not added again": fates.count(Fate.ALREADY_THERE),
+            "Will be graded but will not count, as a later attempt or on a retired task": fates.count(
+                Fate.NOT_COUNTED
+            ),
+            "Will count in place of what an evaluator is working on now": sum(taken),
+        }
+        warnings = score_previews.new_tools_warning(new)
+        warnings += [f"{what}: {count(number, 'prediction')}." for what, number in numbers.items() if number]
         kinds = Counter(f"{entry.task.task_type} prediction" for entry in entries)
         return self._preview(
-            kinds, rows, skipped=self.skipped[:5], skipped_count=len(self.skipped), answers=True
+            kinds,
+            rows,
+            skipped=self.skipped[:5],
+            skipped_count=len(self.skipped),
+            answers=True,
+            notes=warnings,
         )
 
     def _preview(self, kinds: Counter[str], shown: list[Row], **more: Unpack[ImportMetrics]) -> _Result:
@@ -158,7 +193,8 @@ class _Upload:
             seen=config_file.text_digest(self.benchmark.config),
             user=self.user,
         )
-        said = [f"Stored {count(scores, 'reported score')}."] if scores else []
+        stored = self.benchmark.score_imports.values_list("scores", flat=True).first() if scores else 0
+        said = [f"Stored {count(stored, 'reported score')}."] if stored else []
         if scores < self.payload.total:
             tasks = [task for task in dict.fromkeys(imported) if task.version_id]
             new = sum(before.get(task.pk) is None for task in tasks)
@@ -175,13 +211,12 @@ class _Upload:
         return _Result(" ".join(said), ImportMetrics(scores=scores))
 
     def _submit(self, entries: list[batches.Entry]) -> _Result:
+        newest = forecasts.newest_submission_id()
         submissions = batches.submit_planned(entries, user=self.user)
         skipped = (
             f" Left out {count(len(self.skipped), 'prediction')} for unknown tasks." if self.skipped else ""
         )
-        return _Result(
-            f"Handed in {count(len(submissions), 'submission')}.{skipped}", ImportMetrics(answers=True)
-        )
+        return _Result(forecasts.describe_stored(submissions, newest) + skipped, ImportMetrics(answers=True))
 
 
 def _fit(entry: batches.Entry) -> str:

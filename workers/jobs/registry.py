@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, InterfaceError, connection
 
 from evaluations.errors import InputError, NetworkError, PlatformError, RecipeError, Stopped
 from evaluations.metrics import RecipeFault
@@ -37,8 +37,17 @@ def execute(claim: Claim) -> None:
     except Stopped:
         run_lifecycle.give_back(run)
     except Exception as error:
-        claim.failed = True
-        _record(run, error)
+        if not _was_deleted(run):
+            claim.failed = True
+            _record(run, error)
+
+
+def _was_deleted(run: Run) -> bool:
+    """As when its benchmark was, which leaves its job nowhere to write."""
+    try:
+        return not Run.objects.filter(pk=run.pk).exists()
+    except (DatabaseError, InterfaceError):
+        return False
 
 
 def _record(run: Run, error: Exception) -> None:

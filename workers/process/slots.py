@@ -26,7 +26,7 @@ from evaluations.services.tasks import lost_work
 from workers.claims import Claim
 from workers.context import close_idle_sandboxes
 from workers.jobs import registry
-from workers.process import readiness
+from workers.process import pruning, readiness
 from workers.process.periodic import repeating
 from workers.process.run_events import RunEvents
 from workers.sandboxes import choose_backend, shutdown_backends, sweep_backends
@@ -90,6 +90,7 @@ class Slots:
         )
         if not self._wanted:  # Also with no scheduler, since a score can hang on it.
             self._periodic.enter_context(repeating({lost_work.sweep: LOST_WORK_SECONDS}))
+            self._periodic.enter_context(pruning.pruning_host())
         return self
 
     def __exit__(self, *error: object) -> None:

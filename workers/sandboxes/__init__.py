@@ -13,7 +13,15 @@ from evaluations.recipes.recipe import Recipe
 from workers.sandboxes.backend import Backend
 from workers.sandboxes.layers import Snapshot
 
-__all__ = ["Backend", "Snapshot", "choose_backend", "sandbox_setting", "shutdown_backends", "sweep_backends"]
+__all__ = [
+    "Backend",
+    "Snapshot",
+    "choose_backend",
+    "open_backend",
+    "sandbox_setting",
+    "shutdown_backends",
+    "sweep_backends",
+]
 
 BACKENDS = {
     "docker": "workers.sandboxes.docker.backend.DockerBackend",
@@ -47,6 +55,11 @@ def choose_backend(*, home: Path, bundled: bool) -> Backend:
             f"{error} Start Docker or point DOCKER_HOST at an engine. To run this code on the host "
             "instead, with no isolation, set GOLDRUN_SANDBOX=local."
         ) from error
+
+
+def open_backend(name: str, home: Path) -> Backend:
+    """One of `BACKENDS`, whatever the setting, to clear up after it. Raises `PlatformError`."""
+    return _open(name, home)
 
 
 def sweep_backends(home: Path) -> None:

@@ -79,6 +79,7 @@ def start(
 
     `apart` gives it a queue of its own, which no worker serves but the caller.
     """
+    benchmark.refuse_if_archived()
     model = model.strip()
     api = api or ("anthropic" if model.startswith("claude") and "anthropic" in definition["apis"] else "")
     api = api or definition["apis"][0]

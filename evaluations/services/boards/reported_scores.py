@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
+from evaluations.errors import InputError
 from evaluations.models import Benchmark, ReportedScore, Role, Submission, Task, Tool
 from evaluations.records import ScoreRecord
-from evaluations.services.people.tools import tool_named
+from evaluations.services.people.tools import find_tool, tool_named
 from evaluations.services.people.visibility import without_sealed
+from evaluations.tool_names import spelling
 from evaluations.verdicts import Verdict
 
 TOLERANCE = 0.005  # Sheets round to whole percentages.
@@ -52,22 +55,50 @@ class ScoreKeeper:
         graded = Tool.objects.filter(
             pk__in=Submission.objects.filter(task__benchmark=benchmark).values("tool")
         )
-        self.tools = {_spelling(tool.name): tool for tool in [*_reported_tools(benchmark.pk), *graded]}
+        self.tools = {spelling(tool.name): tool for tool in [*_reported_tools(benchmark.pk), *graded]}
+        self.score_import_id: int | None = None
+        # Two spellings that are both graded here are two rows, until someone merges them.
+        self._found: dict[str, Tool | None] = {tool.name: tool for tool in graded}
+
+    def tool_of(self, name: str) -> Tool | None:
+        """None means that storing a score under this name makes a new tool."""
+        if name not in self._found:
+            self._found[name] = self.tools.get(spelling(name)) or find_tool(name)
+        return self._found[name] or self.tools.get(spelling(name))
+
+    def key_of(self, score: ScoreRecord) -> str:
+        return self.keys.setdefault(score.task.casefold(), score.task)
+
+    def without_repeats(self, scores: Iterable[ScoreRecord]) -> list[ScoreRecord]:
+        """Raises `InputError` for two different scores by one tool on one task, however they are spelt."""
+        firsts: dict[tuple[str, str, object], ScoreRecord] = {}
+        for score in scores:
+            tool = self.tool_of(score.tool) or spelling(score.tool)
+            first = firsts.setdefault((self.key_of(score), score.task_type, tool), score)
+            if first.score != score.score:
+                alias = "" if first.tool == score.tool else f", where it is spelt {first.tool}"
+                raise InputError(
+                    f"{score.origin}: {score.tool} already has another score on {score.task}, "
+                    f"in {first.origin}{alias}."
+                )
+        return list(firsts.values())
 
     def store(self, score: ScoreRecord) -> Task:
-        key = self.keys.setdefault(score.task.casefold(), score.task)
+        key = self.key_of(score)
         found = re.fullmatch(r"(.+)-([0-9]{1,18})", key)
         described = {"repo": found[1], "task_num": int(found[2])} if found else {}
         task, _ = self.benchmark.tasks.get_or_create(
             key=key, task_type=score.task_type, defaults={"state": Task.State.LISTED, **described}
         )
-        if _spelling(score.tool) not in self.tools:
-            self.tools[_spelling(score.tool)] = tool_named(score.tool, self.user)
-        ReportedScore.objects.update_or_create(
-            task=task,
-            tool=self.tools[_spelling(score.tool)],
-            defaults={"score": score.score, "origin": score.origin},
-        )
+        if not (tool := self.tool_of(score.tool)):
+            tool = self.tools[spelling(score.tool)] = tool_named(score.tool, self.user)
+        stored = task.reported_scores.filter(tool=tool).first() or ReportedScore(task=task, tool=tool)
+        if stored.pk and not stored.imports:  # It was stored before imports were kept on record.
+            stored.imports = [[None, stored.score, stored.origin]]
+        earlier = [entry for entry in stored.imports if entry[0] != self.score_import_id]
+        stored.imports = [*earlier, [self.score_import_id, score.score, score.origin]]
+        stored.score, stored.origin = score.score, score.origin
+        stored.save()
         return task
 
 
@@ -84,7 +115,7 @@ def _spellings_of_keys(benchmark: Benchmark) -> dict[str, str]:
 def adopt_scores(benchmark_id: int, tool: Tool) -> None:
     """Give a tool that is now graded here the scores reported under another spelling of its name."""
     for other in _reported_tools(benchmark_id):
-        if other == tool or _spelling(other.name) != _spelling(tool.name):
+        if other == tool or spelling(other.name) != spelling(tool.name):
             continue
         if not other.submissions.filter(task__benchmark=benchmark_id).exists():
             scores = other.reported_scores.filter(task__benchmark=benchmark_id)
@@ -96,7 +127,3 @@ def _reported_tools(benchmark_id: int) -> list[Tool]:
     return list(
         Tool.objects.filter(pk__in=ReportedScore.objects.filter(task__benchmark=benchmark_id).values("tool"))
     )
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[\s_-]+", "-", name.strip()).casefold()

@@ -47,7 +47,21 @@ def held() -> QuerySet[Workspace]:
     return unfinished().filter(expires_at__gt=timezone.now())
 
 
+def held_by_another(task: Task, tool: Tool | None, user: User) -> Workspace | None:
+    return held().filter(task=task, tool=tool).exclude(user=user).select_related("user").first()
+
+
+def refuse_if_held(task: Task, tool: Tool | None, user: User) -> None:
+    """An answer from someone else would be the tool's first, and the holder's work would not count."""
+    if other := held_by_another(task, tool, user):
+        raise Taken(
+            f"{other.user.get_username()} is working on {task} with {tool}, and your answer would take the "
+            "place of theirs. They or a maintainer can release the task on the Evaluate page."
+        )
+
+
 def check_open_to(user: User, task: Task, tool: Tool | None = None) -> None:
+    task.benchmark.refuse_if_archived()
     if task.state == Task.State.QUARANTINED or not task.is_in_use:
         raise InputError(f"{task} is {Task.State(task.state).label.lower()}, so no answer to it would count.")
     if earlier := visibility.locked_behind(user, task, tool):
@@ -60,7 +74,7 @@ def take(task: Task, tool: Tool, user: User, *, unless_answered: bool = False) -
     task = counting.lock_task(task.pk)
     check_open_to(user, task, tool)
     version, start_tree = solutions.current_version(task), solutions.start_tree_for(task, tool)
-    if other := held().filter(task=task, tool=tool).exclude(user=user).first():
+    if other := held_by_another(task, tool, user):
         raise Taken(f"{other.user.get_username()} is working on {task} with {tool}.")
     if unless_answered and task.submissions.answers().filter(tool=tool).exists():
         raise Taken(f"{task} has just been handed in for {tool}.")

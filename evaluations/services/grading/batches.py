@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cache
 
 from django.contrib.auth.models import User
 
@@ -11,8 +12,9 @@ from evaluations.errors import InputError, LimitError, NotADiff
 from evaluations.models import Benchmark, Run, Submission, Task, Tool
 from evaluations.records import Prediction
 from evaluations.services.grading import solutions, submitting
-from evaluations.services.people.tools import check_tool_name, tool_named
+from evaluations.services.people.tools import check_tool_name, find_tool, tool_named
 from evaluations.task_types import DEFAULT_TASK_TYPE
+from evaluations.tool_names import spelling
 from evaluations.wording import some
 
 
@@ -75,13 +77,15 @@ def plan_batch(
     benchmark: Benchmark, predictions: Iterable[Prediction], on_unknown: Callable[[str], object] | None = None
 ) -> list[Entry]:
     """Pair each answer with its task. An unknown task is bad input, unless `on_unknown` takes them."""
+    benchmark.refuse_if_archived()
     finder = TaskFinder(benchmark)
+    settled_name = _tool_name_settler()
     seen: Counter[tuple[int, str]] = Counter()
     entries = []
     for prediction in predictions:
         try:
             task = finder.find(prediction.task, prediction.task_type, getattr(prediction, "hint", ""))
-            name = check_tool_name(prediction.tool)
+            name = settled_name(check_tool_name(prediction.tool))
             if prediction.alone and not task.chain:
                 refusal = submitting.try_answer(task, prediction, None).refusal
                 if isinstance(refusal, NotADiff | LimitError):
@@ -142,6 +146,17 @@ def submit_batch(
     return submit_planned(plan_batch(benchmark, predictions, on_unknown), user=user)
 
 
+def _tool_name_settler() -> Callable[[str], str]:
+    """Gives a stored tool's own name, and for a new tool the spelling that the batch used first."""
+    new: dict[str, str] = {}
+
+    @cache
+    def settled_name(name: str) -> str:
+        return tool.name if (tool := find_tool(name)) else new.setdefault(spelling(name), name)
+
+    return settled_name
+
+
 def _turns(entries: list[Entry]) -> dict[int, int]:
     """Tasks whose gold took longest go first, so that no slot works on alone at the batch's end."""
     golds = Task.objects.filter(benchmark__in={entry.task.benchmark_id for entry in entries}).values_list(
@@ -168,7 +183,7 @@ def _check_link(entry: Entry, in_batch: Counter[tuple[int, str]]) -> None:
     previous = solutions.previous_in_chain(task)
     if previous and in_batch[previous.pk, prediction.tool]:
         return
-    parent = _stored_parent(entry, Tool.objects.filter(name=prediction.tool).first())
+    parent = _stored_parent(entry, find_tool(prediction.tool))
     if prediction.alone and isinstance(
         refusal := submitting.try_answer(task, prediction, parent).refusal, NotADiff | LimitError
     ):

@@ -44,6 +44,7 @@ def retry(chosen: QuerySet[Run], user: User) -> tuple[int, Counter[str]]:
     retried, refusals = 0, Counter[str]()
     for run in chosen.order_by("pk"):
         try:
+            run.benchmark.refuse_if_archived()
             if run.submission:
                 reviewing.rerun(run.submission, user, turn=retried)
             else:

@@ -66,6 +66,20 @@ def recount(task_id: int, tool_id: int) -> None:
     Benchmark.touch(task.benchmark_id)
 
 
+def places_left(task: Task, tool_id: int, declared: int = 1) -> int:
+    """How many more of this tool's answers would count. `declared` holds only if they are its first."""
+    standing = task.submissions.standing().filter(tool_id=tool_id).order_by("pk")
+    first = next((one for one in standing if not task.chain or _builds_on_counted(one)), None)
+    places = first.declared_attempts if first else declared
+    return max(places - standing.answers().count(), 0) if task.is_in_use else 0
+
+
+def would_build_on_counted(parent: Submission, tool_id: int) -> bool:
+    """Whether an answer to the next checkpoint can count, if it goes on from this one."""
+    start_tree = parent.solution_tree or parent.start_tree
+    return _builds_on_counted(Submission(parent=parent, tool_id=tool_id, start_tree=start_tree))
+
+
 def _deciding_run(runs: list[Run], task: Task) -> Run | None:
     """The newest run. Cancelling a rerun that nothing made necessary goes back to the run before it."""
     for run in runs:

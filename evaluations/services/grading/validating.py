@@ -148,7 +148,7 @@ def revalidate_old() -> None:
     if days := configured().revalidate_days:
         recent = Validation.objects.filter(created_at__gte=timezone.now() - timedelta(days=days))
         due = Task.objects.filter(state=Task.State.READY).exclude(version__in=recent.values("version"))
-        for turn, task in enumerate(due, start=1):
+        for turn, task in enumerate(due.filter(benchmark__archived=False), start=1):
             request_validation(task, again=True, turn=turn)
 
 

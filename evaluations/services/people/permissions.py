@@ -24,7 +24,7 @@ def may_maintain(user: Reader, benchmark: Benchmark) -> bool:
 
 def may_evaluate(user: Reader, benchmark: Benchmark) -> bool:
     """Whether this person may take tasks and hand in work, by whatever way."""
-    return user.is_active and has_role(user, benchmark, Role.EVALUATOR)
+    return user.is_active and not benchmark.archived and has_role(user, benchmark, Role.EVALUATOR)
 
 
 def may_upload(user: Reader, task: Task) -> bool:
@@ -90,6 +90,12 @@ def may_edit_tool(user: Reader, tool: Tool) -> bool:
     created_it = user.is_authenticated and tool.created_by_id == user.pk
     own = benchmarks_with_role(user, Role.EVALUATOR if created_it else Role.MAINTAINER)
     return (created_it or used.exists()) and not used.exclude(pk__in=own).exists()
+
+
+def may_remove_tool(user: Reader, tool: Tool) -> bool:
+    """Whether this person may merge or delete it. Merging changes what counts, which takes a maintainer."""
+    maintained = benchmarks_with_role(user, Role.MAINTAINER)
+    return may_edit_tool(user, tool) and not benchmarks_using(tool).exclude(pk__in=maintained).exists()
 
 
 def _maintains_or_owns(user: Reader, benchmark: Benchmark, owner_id: int | None) -> bool:

@@ -37,7 +37,7 @@ def visible_benchmarks(user: Reader) -> QuerySet[Benchmark]:
 
 
 def visible_tools(user: Reader) -> QuerySet[Tool]:
-    """A tool is private while its only results are in benchmarks that the user cannot see."""
+    """A tool whose results are all in benchmarks that the user cannot see is private, until they add it."""
     if user.is_superuser:
         return Tool.objects.all()
     seen = {"task__benchmark__in": visible_benchmarks(user)}
@@ -45,7 +45,8 @@ def visible_tools(user: Reader) -> QuerySet[Tool]:
     scores = ReportedScore.objects.filter(tool=OuterRef("pk"))
     visible = Exists(submissions.filter(**seen)) | Exists(scores.filter(**seen))
     if user.is_authenticated:
-        visible |= Q(created_by=user) | (~Exists(submissions) & ~Exists(scores))
+        added = Tool.objects.filter(added_by=user).values("pk")
+        visible |= Q(created_by=user) | Q(pk__in=added) | (~Exists(submissions) & ~Exists(scores))
     return Tool.objects.filter(visible)
 
 

@@ -5,6 +5,7 @@ import io
 from typing import IO, Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from evaluations.limits import MB
 from evaluations.models import Asset, AssetChunk
@@ -29,6 +30,8 @@ def save_stream(content: IO[bytes]) -> Asset:
         if created:
             for position, chunk in enumerate(iter(lambda: content.read(CHUNK_BYTES), b"")):
                 AssetChunk.objects.create(asset=asset, position=position, data=chunk)
+        elif not Asset.objects.filter(pk=asset.pk).update(saved_again_at=timezone.now()):
+            return save_stream(content)  # It was pruned a moment ago.
     return asset
 
 

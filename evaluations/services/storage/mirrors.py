@@ -5,17 +5,24 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from django.conf import settings
+from django.db import transaction
 from filelock import FileLock
 
 from evaluations.digests import digest_of
-from evaluations.models import Pack, Store, Version
-from evaluations.services.storage import assets
+from evaluations.models import Benchmark, Pack, Store, Version
+from evaluations.services.storage import assets, caches
 from evaluations.trees.mirror import Mirror
 
 
 def mirror_name(slug: str, store_name: str) -> str:
-    return digest_of(slug, store_name)[:32]
+    """The stored name, which outlasts a change of slug. For a store yet to be made, one that no other has."""
+    stores = Store.objects.values_list("mirror_name", flat=True)
+    if stored := stores.filter(benchmark=Benchmark.at_slug(slug), name=store_name).first():
+        return stored
+    name = digest_of(slug, store_name)[:32]
+    while stores.filter(mirror_name=name).exists():
+        name = digest_of(name)[:32]
+    return name
 
 
 def local_mirror(name: str) -> Mirror:
@@ -50,13 +57,14 @@ def save_trees(store: Store, trees: Iterable[str]) -> None:
         return
     with tempfile.TemporaryFile() as pack:
         open_store(store).write_pack(new, sorted(stored), pack)
-        asset = assets.save_stream(pack)
-    _mark(store, asset.digest).touch()
-    Pack.objects.create(store=store, asset=asset, trees=new)
+        with transaction.atomic(savepoint=False):
+            asset = assets.save_stream(pack)
+            _mark(store, asset.digest).touch()
+            Pack.objects.create(store=store, asset=asset, trees=new)
 
 
 def _folder(name: str) -> Path:
-    return settings.GOLDRUN_HOME / "mirrors" / f"{name}.git"
+    return caches.mirrors_folder() / f"{name}.git"
 
 
 def _mark(store: Store, digest: str) -> Path:

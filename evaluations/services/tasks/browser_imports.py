@@ -35,7 +35,7 @@ def keep_files(files: Sequence[tuple[str, int, IO[bytes]]]) -> dict[str, Any]:
     if len({name.lower() for name in names}) < len(names):
         raise InputError("Two of these files have the same name. Import them one after the other.")
     check_size("The upload", sum(size for _, size, _ in files), "dataset_mb")
-    _forget_stale()
+    forget_stale_files()
     with tempfile.TemporaryFile() as packed:
         # The comment makes the asset this upload's alone, so that deleting it harms nothing else.
         with tarfile.open(fileobj=packed, mode="w", pax_headers={"comment": uuid.uuid4().hex}) as archive:
@@ -91,8 +91,11 @@ def _asset_of(run: Run) -> str:
     return ImportPayload.from_json(run.payload).asset
 
 
-def _forget_stale() -> None:
-    latest = Run.objects.filter(kind=KIND).order_by("-pk")[:500]
+def forget_stale_files() -> int:
+    """Remove the uploads that were previewed a day ago and never imported. Returns the bytes freed."""
+    uploads = {_asset_of(run) for run in Run.objects.filter(kind=KIND).only("payload").iterator()}
     wanted = {_asset_of(run) for run in Run.objects.filter(kind=KIND, status__in=Run.OPEN)}
     stale = Asset.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)
-    stale.filter(digest__in={_asset_of(run) for run in latest} - wanted).delete()
+    sizes = dict(stale.filter(digest__in=uploads - wanted).values_list("pk", "size"))
+    Asset.objects.filter(pk__in=sizes).delete()
+    return sum(sizes.values())

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -17,9 +16,9 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Membership, Role, Store, Task, Version
 from evaluations.patches.parsing import parse_patch
 from evaluations.records import ScoreRecord, TaskRecord
-from evaluations.services.boards import reported_scores
+from evaluations.services.boards import score_imports
 from evaluations.services.people.tools import check_tool_name
-from evaluations.services.storage import mirrors
+from evaluations.services.storage import caches, mirrors
 from evaluations.services.tasks import config_file, versions
 from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types import TASK_TYPES
@@ -41,6 +40,7 @@ class _Built:
     fields: dict[str, Any]
 
 
+@caches.filling()
 def import_records(
     slug: str,
     records: Iterable[TaskRecord | ScoreRecord],
@@ -60,7 +60,8 @@ def import_records(
     too: that raises `Overtaken`.
     """
     _check_field(Benchmark, "slug", slug, "The benchmark's slug")
-    read = ConfigFile.of(Benchmark.objects.filter(slug=slug).first())
+    began_with = _benchmark_to_change(slug)
+    read = ConfigFile.of(began_with)
     edit = config_file.Edit(seen or config_file.text_digest(read.text), config_text, config_folder)
 
     builder = _Builder(slug, edit.applied_to(read))
@@ -79,7 +80,9 @@ def import_records(
 
     # Recipes are worked out with no lock held, so this starts over if someone else saved or imported.
     while True:
-        known = Benchmark.objects.filter(slug=slug).first()
+        known = _benchmark_to_change(slug)
+        if began_with and known != began_with:
+            raise InputError(f"{began_with} was deleted in the meantime, so nothing was stored.")
         stored = ConfigFile.of(known)
         wanted = edit.applied_to(stored)
         builder.move_to(wanted)
@@ -89,8 +92,10 @@ def import_records(
         built = builder.carried_over(known)
 
         with transaction.atomic():
+            if known and not Benchmark.objects.filter(pk=known.pk, slug=known.slug).exists():
+                continue
             benchmark, created = Benchmark.objects.get_or_create(
-                slug=slug, defaults={"name": slug, "bundled": bundled}
+                slug=known.slug if known else slug, defaults={"name": slug, "bundled": bundled}
             )
             if created and user:
                 Membership.objects.create(benchmark=benchmark, user=user, role=Role.MAINTAINER)
@@ -102,14 +107,14 @@ def import_records(
             if not bundled and (builder.built or wanted.text != stored.text):
                 Benchmark.objects.filter(pk=benchmark.pk).update(bundled=False)
                 benchmark.bundled = False
-            tasks = _store_tasks(benchmark, built)
+            tasks = _store_tasks(benchmark, built, builder.mirror_names)
             for task in benchmark.tasks.select_related("version") if others else ():
                 if task.version_id in others:
                     versions.set_content(task, others[task.version_id])
             if known and known.lenient != benchmark.lenient:
                 versions.apply_again(benchmark)
             if scores:
-                tasks += dict.fromkeys(map(reported_scores.ScoreKeeper(benchmark, user).store, scores))
+                tasks += score_imports.store_scores(benchmark, scores, user)
             Benchmark.touch(benchmark.pk)
         return tasks
 
@@ -118,6 +123,12 @@ def configure(benchmark: Benchmark, config_text: str, seen: str | None = None) -
     """Replace benchmark.toml. Tasks whose recipe changes get a new version. Raises `Overtaken`."""
     import_records(benchmark.slug, [], config_text=config_text, seen=seen)
     benchmark.refresh_from_db()
+
+
+def _benchmark_to_change(slug: str) -> Benchmark | None:
+    if benchmark := Benchmark.at_slug(slug):
+        benchmark.refuse_if_archived()
+    return benchmark
 
 
 def _current_versions(benchmark: Benchmark) -> dict[tuple[str, str], int | None]:
@@ -130,16 +141,22 @@ class _Builder:
         self.slug, self.file, self.config = slug, file, file.parse()
         self._others: dict[int | None, Content] = {}
         self.built: dict[tuple[str, str], _Built] = {}
+        self.mirror_names: dict[str, str] = {}  # By the store's name.
         self._origins: dict[tuple[str, str], str] = {}
         self._repositories: dict[str, Repository] = {}
         self._base_trees: dict[tuple[str, str], str] = {}
         self._facts: dict[tuple[str, str], tuple[datetime.date, str]] = {}
 
+    def _mirror(self, store_name: str) -> Mirror:
+        if store_name not in self.mirror_names:
+            self.mirror_names[store_name] = mirrors.mirror_name(self.slug, store_name)
+        return mirrors.local_mirror(self.mirror_names[store_name])
+
     def add(self, record: TaskRecord) -> None:
         _check_names(record.key, record.task_type)
         task_type = TASK_TYPES[record.task_type]
         store_name = record.repo or record.task_type
-        mirror = mirrors.local_mirror(mirrors.mirror_name(self.slug, store_name))
+        mirror = self._mirror(store_name)
         importing = Importing(
             mirror, self.config, lambda each: self._base_tree(each, mirror), self._commit_facts
         )
@@ -164,7 +181,7 @@ class _Builder:
             return
         self.file, self.config, self._others = file, file.parse(), {}
         for task, each in self.built.items():
-            mirror = mirrors.local_mirror(mirrors.mirror_name(self.slug, each.store_name))
+            mirror = self._mirror(each.store_name)
             content = TASK_TYPES[each.task_type].reconfigure(mirror, each.content, self.config)
             self.built[task] = replace(each, content=content)
 
@@ -212,7 +229,7 @@ def open_repository(url: str) -> Repository:
     host = configured().git_host
     ours = re.match(rf"https?://{re.escape(host)}(:\d+)?/", url, re.IGNORECASE)
     token = configured().git_token if ours else ""
-    return Repository(url, settings.GOLDRUN_HOME / "repositories", token)
+    return Repository(url, caches.repositories_folder(), token)
 
 
 def _check_names(key: str, task_type: str) -> None:
@@ -240,13 +257,13 @@ def _gold_size(mirror: Mirror, content: Content) -> dict[str, int | None]:
     return {"gold_lines": sum(file.added + file.removed for file in files), "gold_files": len(files)}
 
 
-def _store_tasks(benchmark: Benchmark, built: list[_Built]) -> list[Task]:
+def _store_tasks(benchmark: Benchmark, built: list[_Built], mirror_names: dict[str, str]) -> list[Task]:
     by_name = {}
     for name in dict.fromkeys(each.store_name for each in built):
         by_name[name], _ = Store.objects.get_or_create(
             benchmark=benchmark,
             name=name,
-            defaults={"mirror_name": mirrors.mirror_name(benchmark.slug, name)},
+            defaults={"mirror_name": mirror_names[name]},
         )
         contents = [each.content for each in built if each.store_name == name]
         mirrors.save_trees(

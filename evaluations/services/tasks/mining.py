@@ -254,7 +254,9 @@ def stop_schedule(repository: MinedRepository) -> None:
 def queue_due_mining() -> None:
     """Queue the scheduled runs that are due. Any number of workers may call this at once."""
     now = timezone.now()
-    for repository in MinedRepository.objects.filter(next_at__lte=now).select_related("benchmark"):
+    for repository in MinedRepository.objects.filter(
+        next_at__lte=now, benchmark__archived=False
+    ).select_related("benchmark"):
         with transaction.atomic():
             unclaimed = MinedRepository.objects.filter(pk=repository.pk, next_at=repository.next_at)
             if unclaimed.update(next_at=now + timedelta(hours=repository.every_hours)):

@@ -7,10 +7,11 @@ from typing import IO
 from django.utils import timezone
 
 from evaluations.formats.files.rows import read_bytes
-from evaluations.models import Run, Submission, Task, Tool
+from evaluations.models import Run, Submission, Task
 from evaluations.records import Prediction
 from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import batches, reviewing
+from evaluations.services.people.tools import find_tool
 from evaluations.services.storage import logs
 from evaluations.services.storage.database import prepare_database
 from evaluations.workspaces.handout import Handout
@@ -40,7 +41,7 @@ class DataFolder:
         self._handout(task, tool).write_bundle(out)
 
     def _handout(self, task: TaskRef, tool: str) -> Handout:
-        return workspaces.handout_for(Task.objects.get(pk=task.id), Tool.objects.filter(name=tool).first())
+        return workspaces.handout_for(Task.objects.get(pk=task.id), find_tool(tool))
 
     def grade(self, answers: Sequence[Answer], *, again: bool) -> Iterator[Row]:
         from workers.process.waiting import OwnRuns, check_sandbox

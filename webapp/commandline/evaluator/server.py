@@ -28,7 +28,10 @@ class Server:
         self._url, self._token = url.rstrip("/"), token
         self._session = requests.Session()
         self._session.auth = self._sign  # In place of a header, which a .netrc file would replace.
-        slugs = [row["slug"] for row in self._all("benchmarks")]
+        rows = list(self._all("benchmarks"))
+        slugs = [row["slug"] for row in rows]
+        if slug not in slugs:
+            slug = next((row["slug"] for row in rows if slug in row.get("former_slugs", ())), slug)
         candidates = [slug] if slug else [each for each in slugs if each != "sample"] or slugs
         if len(candidates) != 1 or candidates[0] not in slugs:
             raise InputError(f"Say which benchmark with --benchmark. You have: {', '.join(slugs) or 'none'}.")

@@ -26,7 +26,10 @@ class Command(GoldrunCommand):
     def run(self, **options: Any) -> None:
         benchmark = find_benchmark(options["benchmark"])
         task_type = choose_type(benchmark, options["task_type"])
-        sheet = sheet_of(benchmark, task_type, find_release(benchmark, options["release"]))
+        release = find_release(benchmark, options["release"])
+        for caveat in release.caveats() if release else []:
+            self.progress(caveat)
+        sheet = sheet_of(benchmark, task_type, release)
         found = compare(sheet, find_tool(sheet, options["a"]), find_tool(sheet, options["b"]))
         shown = {
             "only a": found.only_a,

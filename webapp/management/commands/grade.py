@@ -10,7 +10,7 @@ from evaluations.judging import FAILURES
 from evaluations.models import Run, Submission
 from evaluations.records import ReadOptions
 from evaluations.run_kinds import StepRole
-from evaluations.services.grading import batches
+from evaluations.services.grading import batches, forecasts
 from evaluations.services.storage import logs
 from evaluations.verdicts import Verdict
 from evaluations.wording import count
@@ -52,8 +52,9 @@ class Command(GoldrunCommand):
 
         errors, unisolated = 0, False
         with OwnRuns() as own:
+            newest = forecasts.newest_submission_id()
             submissions = batches.submit_planned(entries, user=administrator(), keep=keep, on_stored=own.add)
-            self.progress(f"Grading {count(len(submissions), 'submission')}.")
+            self.progress(forecasts.describe_stored(submissions, newest))
             for run in self.waiting(own, [each.run for each in submissions if each.run]):
                 submission = Submission.objects.select_related("task", "tool").get(pk=run.submission_id or 0)
                 fields = result_fields(submission, run)

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,10 @@ from evaluations.errors import InputError
 from evaluations.formats.notes import Notes
 from evaluations.formats.reading import read_tasks
 from evaluations.models import Benchmark
+from evaluations.models.changes import ScoreImport
 from evaluations.recipes.drafting import draft_config
-from evaluations.records import ReadOptions
+from evaluations.records import ReadOptions, ScoreRecord, TaskRecord
+from evaluations.services.boards.score_previews import preview_scores
 from evaluations.services.tasks.config_file import stored_digest
 from evaluations.services.tasks.importing import import_records
 from evaluations.wording import count
@@ -51,12 +54,35 @@ class Command(GoldrunCommand):
         records = notes.reading(read_tasks(path, read_options))
         if (first := next(records, None)) is None:
             raise InputError(f"{path} holds no task.")
+        scores: list[ScoreRecord] = []
         tasks = import_records(
-            slug, chain([first], records), seen=seen, user=administrator(), **config_options
+            slug,
+            self._warning(slug, chain([first], records), scores),
+            seen=seen,
+            user=administrator(),
+            **config_options,
         )
         for task in tasks:
             version = task.version.number if task.version else None
             self.row({"task": task.key, "task_type": task.task_type, "version": version, "state": task.state})
-        self.progress(f"Imported {count(len(tasks), 'task')} into {slug}.")
+        if scores and (latest := ScoreImport.objects.filter(benchmark__slug=slug).first()):
+            self.progress(
+                f"Stored {count(latest.scores, 'reported score')} on {count(len(tasks), 'task')} of {slug}. "
+                f"To take that back: goldrun undo-import {latest.pk} --benchmark {slug}"
+            )
+        else:
+            self.progress(f"Imported {count(len(tasks), 'task')} into {slug}.")
         for sentence in notes.sentences():
             self.progress(sentence)
+
+    def _warning(
+        self, slug: str, records: Iterable[TaskRecord | ScoreRecord], scores: list[ScoreRecord]
+    ) -> Iterator[TaskRecord | ScoreRecord]:
+        """Passes the records on, collects the scores among them, and says what is unexpected about those."""
+        for record in records:
+            if isinstance(record, ScoreRecord):
+                scores.append(record)
+            yield record
+        if scores and (benchmark := Benchmark.at_slug(slug)):
+            for warning in preview_scores(benchmark, scores).warnings:
+                self.progress(warning)

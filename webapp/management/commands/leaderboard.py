@@ -25,6 +25,8 @@ class Command(GoldrunCommand):
         board = board_of(benchmark, task_type, Filters(fair=options["fair"]), release)
         if note := fair_note(benchmark, task_type, release=release):
             self.progress(note)
+        for caveat in release.caveats() if release else []:
+            self.progress(caveat)
         if not release and (note := unscored_note(benchmark, task_type)):
             self.progress(note)
         if note := wording.provisional_note(board):

@@ -1,16 +1,14 @@
 from argparse import ArgumentParser
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.utils import timezone
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Worker
-from evaluations.services.queueing.queue import lease_seconds
+from evaluations.models import Benchmark
 from evaluations.services.storage.backups import restore
 from webapp.commandline.base import GoldrunCommand, add_flag
+from workers.process.presence import who_is_up
 
 
 class Command(GoldrunCommand):
@@ -23,11 +21,7 @@ class Command(GoldrunCommand):
     def run(self, path: Path, replace: bool, **options: Any) -> None:
         if not replace and (Benchmark.objects.exists() or User.objects.count() > 1):
             raise InputError("This database is not empty. To delete all that it holds, add --replace.")
-        lately = timezone.now() - timedelta(seconds=lease_seconds())
-        if worker := Worker.objects.filter(seen_at__gt=lately).first():
-            raise InputError(
-                f"A worker on {worker.host} answered in the last {lease_seconds()} seconds. "
-                "Stop the site and every worker first."
-            )
+        if up := who_is_up():
+            raise InputError(f"{up} Stop the site, the scheduler and every worker first.")
         counts = restore(path)
         self.row({"rows": sum(counts.values()), "benchmarks": Benchmark.objects.count()})

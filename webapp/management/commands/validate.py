@@ -22,7 +22,7 @@ class Command(GoldrunCommand):
     def run(
         self, benchmark: str | None, task: str | None, task_type: str | None, again: bool, **_: Any
     ) -> None:
-        found = find_benchmark(benchmark)
+        found = find_benchmark(benchmark, to_change=True)
         wanted = {name: value for name, value in {"key": task, "task_type": task_type}.items() if value}
         considered = found.tasks.all() if task else found.tasks.in_use()
         if not (tasks := list(considered.exclude(version=None).filter(**wanted))):

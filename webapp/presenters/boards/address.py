@@ -57,6 +57,37 @@ class Address:
     def narrowed(self) -> bool:
         return self.pilot or bool(self.filters)
 
+    @property
+    def selection(self) -> str:
+        """The filters in words, or "" if everything is in view."""
+        filters = self.filters
+        parts = [
+            f"{label}: {', '.join(_option_label(name, value) for value in getattr(filters, name))}"
+            for name, label in LISTS.items()
+            if getattr(filters, name)
+        ]
+        others = {
+            f"Tasks from {filters.since}": filters.since,
+            f"Tasks until {filters.until}": filters.until,
+            "Only tasks that every tool attempted": filters.common,
+            "Only the pilot's tasks": self.pilot,
+        }
+        return " ".join(f"{part}." for part in parts + [text for text, holds in others.items() if holds])
+
+    @property
+    def frozen_selection(self) -> str:
+        """What a release frozen from this view would leave out, with what its own release did."""
+        return f"{self.release.selection if self.release else ''} {self.selection}".strip()
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.release.caveats() if self.release else []
+
+    @property
+    def public_caveats(self) -> list[str]:
+        """For a file that leaves the site. The names of a private benchmark's repositories stay out."""
+        return self.release.caveats(name_filters=self.benchmark.public) if self.release else []
+
     def board(self, task_type: str) -> Board:
         return leaderboards.board_of(self.benchmark, task_type, self._filters_for(task_type), self.release)
 

@@ -16,7 +16,7 @@ from evaluations.models import Benchmark, Role, Run
 from evaluations.models.workspaces import Pilot
 from evaluations.scoring import filters, wording
 from evaluations.scoring.board import Board
-from evaluations.scoring.export import FORMATS, Record
+from evaluations.scoring.export import FORMATS, Record, with_caveats
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.services.people import visibility
 from evaluations.task_types import TASK_TYPES
@@ -77,6 +77,7 @@ class Page:
         media_type, write = FORMATS[self.format]
         release = self.address.release.name if self.address.release else ""
         stem = "-".join(filter(None, [self.address.benchmark.slug, release, self.task_type, name]))
+        records = with_caveats(records, self.address.caveats)
         response = HttpResponse(write(records), content_type=f"{media_type}; charset=utf-8")
         response["Content-Disposition"] = str(content_disposition_header(True, f"{stem}.{self.format}"))
         return response

@@ -40,6 +40,7 @@ def report_page(address: Address, task_type: str) -> tuple[str, decision.Decisio
         "release": address.release,
         "date": (address.release.created_at if address.release else timezone.now()).date(),
         "filtered": address.narrowed,
+        "caveats": address.public_caveats,
         "task_type": TASK_TYPES[task_type],
         "board": board,
         "decision": decided,

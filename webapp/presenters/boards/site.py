@@ -35,6 +35,8 @@ def site_zip(address: Address) -> bytes:
         "date": (address.release.created_at if address.release else timezone.now()).date(),
         "task_types": [TASK_TYPES[name] for name in boards],
         "filtered": address.narrowed,
+        "caveats": address.public_caveats,
+        "unisolated": any(board.sheet.unisolated for board in boards.values()),
     }
     overview = tables.overview_rows(boards, lambda task_type, tool: f"{task_type}.html")
     pages: dict[str, str] = {
@@ -44,6 +46,7 @@ def site_zip(address: Address) -> bytes:
         context = {
             "task_type": TASK_TYPES[name],
             "board": board,
+            "unisolated": board.sheet.unisolated,
             "headline": wording.summary(board),
             "rows": [tables.table_row(board, row, _no_link) for row in board.rows],
             "columns": [(column, "") for column in board.columns],
@@ -51,8 +54,9 @@ def site_zip(address: Address) -> bytes:
             "charts": charts.all_charts(board, _no_link, groupings),
         }
         pages[f"{name}.html"] = render_to_string("boards/site.html", shared | context)
+        records = export.with_caveats([export.row_record(row) for row in board.rows], address.public_caveats)
         for extension, (_, write) in export.FORMATS.items():
-            pages[f"{name}.{extension}"] = write([export.row_record(row) for row in board.rows])
+            pages[f"{name}.{extension}"] = write(records)
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for path, text in pages.items():

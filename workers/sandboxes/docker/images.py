@@ -21,7 +21,7 @@ from workers.sandboxes.backend import Backend
 from workers.sandboxes.docker import buildkit
 from workers.sandboxes.docker.engine import explain
 from workers.sandboxes.owners import host_lock
-from workers.sandboxes.snapshots import budget
+from workers.sandboxes.snapshots import budget, sources
 from workers.sandboxes.snapshots.install_settings import (
     CA_VARIABLES,
     ca_bundle,
@@ -129,6 +129,8 @@ def build_image(
         feature = buildkit.feature_needed(recipe.dockerfile)
         buildx = buildkit.find_buildx(feature) if feature else []
         budget.make_room(backend)
+        if spec.context:
+            sources.note_source(backend, key, mirror.path)
         bundle, variables = ca_bundle(), public_variables()
         added = {DOCKERFILE: _with_install_settings(recipe.dockerfile, bool(bundle), variables).encode()}
         added |= {CA_FILE: bundle} if bundle else {}

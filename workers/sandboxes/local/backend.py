@@ -182,6 +182,7 @@ def _copy_layer(place: Path, root: Path) -> None:
             os.utime(destination, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     copy(str(place), str(root))
+    (place / "layer.json").stat()  # Evicting removes this first, so the copy is whole if it is still there.
 
 
 def _remove(folder: Path) -> None:

@@ -19,7 +19,7 @@ from evaluations.trees.mirror import Entry, Mirror
 from workers.sandboxes.layers import Base, Layer, LayerStore, Snapshot
 from workers.sandboxes.owners import host_lock
 from workers.sandboxes.shell import SPOOL_BYTES, ShellSandbox, join_paths, split_paths
-from workers.sandboxes.snapshots import budget, checkouts, install_inputs
+from workers.sandboxes.snapshots import budget, checkouts, install_inputs, sources
 from workers.sandboxes.snapshots.failed_installs import FailedInstalls, Failure
 from workers.sandboxes.snapshots.install_settings import (
     Masked,
@@ -59,9 +59,10 @@ git update-index --add --remove --replace -z --stdin &&
 
 def find_or_build(backend: LayerStore, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> Snapshot:
     base = backend.base(spec, mirror, steps)
-    if found := find(backend, base, spec):
-        return found
     key = _key(backend, base, spec)
+    if found := find(backend, base, spec):
+        sources.note_source_if_unknown(backend, key, mirror.path)
+        return found
     with host_lock(backend.folder, key, steps.stop):
         layer = _current(backend.find(key), spec) or _Build(backend, spec, mirror, steps).run(base, key)
     return _use(backend, base, spec, layer)
@@ -125,6 +126,7 @@ class _Build:
             budget.note_use(self.backend, install.key)
         if install.key == key:  # It was made from this very tree, and there is nothing to build.
             return install
+        sources.note_source(self.backend, key, self.mirror.path, parent=install.key)
         with self._launch(install.reference, installing=False) as sandbox:
             with self.steps.open("Snapshot") as log:
                 listing = self._listing(sandbox)
@@ -188,6 +190,7 @@ class _Build:
             with self.steps.open("Earlier install", earlier.script) as log:
                 log.write(f"{NOT_REPEATED}\n\n{earlier.tail}\n".encode())
             raise InstallError(earlier.message)
+        sources.note_source(self.backend, layer.key, self.mirror.path)
         with self._launch(base.reference, installing=True) as sandbox:
             sandbox.write_file(self._listing(sandbox), json.dumps(self.entries).encode())
             if self.entries:
