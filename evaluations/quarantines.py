@@ -30,8 +30,10 @@ _ERROR_LINE = re.compile(r"(?:E\s+)?((?:[\w.]*(?:Error|Exception))\b:.*)")
 
 def quarantined(cause: QuarantineCause, what: str, findings: Findings | None = None) -> Findings:
     """Findings that close the task, with the cause's advice after `what`."""
-    gap = "\n" if "\n" in what else " "  # After a quoted log.
-    reason = gap.join(filter(None, [what.rstrip(), ADVICE.get(cause)]))
+    what, quotes, log = what.partition(" It ended with:")  # A quoted log has no clear end, so it stays last.
+    reason = " ".join(
+        filter(None, [what, ADVICE.get(cause), quotes and f"The log ended with:{log.rstrip()}"])
+    )
     return replace(findings or Findings(), quarantine=reason, cause=cause)
 
 

@@ -1,5 +1,6 @@
 """Snapshots as images, and a new container for every sandbox."""
 
+import re
 import secrets
 from contextlib import suppress
 from dataclasses import replace
@@ -287,14 +288,15 @@ class DockerBackend(Backend):
         self._remover.remove_orphans()
         with engine_call("remove a snapshot"):
             for image in self._api.images(DISCARDED):
-                for tag in image["RepoTags"] or []:
+                for tag in _tags(image, DISCARDED):
                     with suppress(APIError):  # It is still in use.
-                        if tag.startswith(DISCARDED):
-                            self._api.remove_image(tag)
+                        self._api.remove_image(tag)
 
 
-def _tags(image: dict[str, Any]) -> list[str]:
-    return [tag for tag in image.get("RepoTags") or [] if tag.startswith("goldrun/")]
+def _tags(image: dict[str, Any], prefix: str = "goldrun/") -> list[str]:
+    """Podman puts a registry's name before each."""
+    tags = (re.sub(r"^(docker\.io/(library/)?|localhost/)", "", tag) for tag in image.get("RepoTags") or [])
+    return [tag for tag in tags if tag.startswith(prefix)]
 
 
 def _layer(reference: str, labels: dict[str, str], size_bytes: int) -> Layer:
