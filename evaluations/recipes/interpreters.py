@@ -24,7 +24,7 @@ def choose_release(
     """
     day = project.date or UNDATED
     choices = sorted(allowed or released)
-    tested = [each for each in choices if each in listed and released[each] <= day + SETTLING]
+    tested = [each for each in choices if each in listed and released[each] <= day]
     settled = [each for each in choices if released[each] + SETTLING <= day]
     best = max(tested or settled or choices[:1])
     if pinned and (pinned in choices or pinned > max(released)):
