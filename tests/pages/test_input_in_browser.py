@@ -110,6 +110,8 @@ def test_a_phone_shows_every_menu_label_and_action(open_page, admin_user):
 
     page.goto("/tools/")
     assert off_screen("td a") == []
+    page.goto("/b/duel/leaderboards/agent/compare/")
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     page.goto("/b/duel/leaderboards/agent/charts/")
     expect(page.locator("#chart-repo .xaxislayer-above .xtick text")).to_have_count(len(names))
     expect(page.locator("#chart-repo .angularaxistick text")).to_have_count(len(names))
