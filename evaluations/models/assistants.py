@@ -32,6 +32,12 @@ class Launch(models.Model):
     base_url = models.CharField(max_length=500)
     key_variable = models.CharField(max_length=100, blank=True, help_text="Its name, never its value.")
     task_ids = models.JSONField()
+    task_type = models.CharField(
+        max_length=30, blank=True, db_default="", help_text="Of the tasks asked for."
+    )
+    task_patterns = AnyJSONField(default=list, db_default=[], blank=True)
+    repeat_days = models.PositiveIntegerField(null=True, blank=True, help_text="On new tasks of that kind.")
+    repeated_at = models.DateTimeField(null=True, blank=True)
     attempts = models.PositiveIntegerField(default=1)
     concurrency = models.PositiveIntegerField(default=2)
     timeout_seconds = models.PositiveIntegerField(null=True, blank=True)

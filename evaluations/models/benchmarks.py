@@ -1,11 +1,16 @@
 """Benchmarks, who may use them, and the tools that they compare."""
 
+from typing import TYPE_CHECKING
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
 from evaluations.errors import Archived
 from evaluations.models.fields import AnyTextField
+
+if TYPE_CHECKING:
+    from evaluations.setups import Setup
 
 SAMPLE_SLUG = "sample"
 
@@ -115,6 +120,7 @@ class Tool(models.Model):
     mode = models.CharField(max_length=100, blank=True)
     cutoff = models.DateField("model's cut-off date", null=True, blank=True)
     web_access = models.BooleanField(null=True, blank=True, help_text="As declared by whoever ran it.")
+    stored_setup = models.JSONField(default=dict, db_default={}, editable=False)
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )
@@ -125,3 +131,9 @@ class Tool(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def setup(self) -> "Setup":
+        from evaluations.setups import Setup  # Here, so that commands start without git's plumbing.
+
+        return Setup.from_json(self.stored_setup)
