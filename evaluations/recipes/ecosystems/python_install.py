@@ -18,6 +18,12 @@ from evaluations.recipes.project import Project
 _PIP = "python -m pip install"
 _GET_UV = f"{_PIP} --ignore-requires-python uv==0.13.15"
 _UV_PYTHON = '--no-config --no-cache --python "$(command -v python)"'
+# uv reads none of pip's settings, and must not take a private package's name to the public index.
+_PIPS_INDEXES = (
+    'eval "$(python -m pip config list | sort -r | sed -n'
+    " -e 's/.*[.]index-url=/export UV_INDEX_URL=/p'"
+    " -e 's/.*[.]extra-index-url=/export UV_EXTRA_INDEX_URL=/p')\""
+)
 _LOCKED = ".goldrun-locked.txt"
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _NOT_FOR_TESTS = re.compile(r"doc|lint|typ(e|ing)|mypy|bench|release|format|style|commit|gpu|cuda", re.I)
@@ -62,7 +68,7 @@ def install_commands(project: Project, manifests: str, minor: int, tools: list[s
     lock_step, lock_option = ("", "") if today else _lock(project)
     installer, steps, editable = _PIP, [], True
     if cutoff or lock_step:
-        installer, steps = f"uv pip install {_UV_PYTHON} --compile-bytecode", [_GET_UV]
+        installer, steps = f"{_PIPS_INDEXES} && uv pip install {_UV_PYTHON} --compile-bytecode", [_GET_UV]
     if cutoff:
         installer += f" --exclude-newer {cutoff}T00:00:00Z"
     if cutoff and cutoff < _EDITABLE_SINCE:
@@ -85,7 +91,9 @@ def install_commands(project: Project, manifests: str, minor: int, tools: list[s
             packages += _own_requirements(part)
         packages += _test_packages(part)
     words += dict.fromkeys(each for each in [*packages, *tools] if not each.startswith("-"))
-    return [*steps, *filter(None, [lock_step]), *([f"{installer} {shlex.join(words)}"] if words else [])]
+    if lock_step:
+        return [*steps, lock_step, f"{installer} {shlex.join(words)} && rm {_LOCKED}"]
+    return [*steps, f"{installer} {shlex.join(words)}"] if words else steps
 
 
 def version_variables(project: Project, manifests: str) -> dict[str, str]:
