@@ -26,6 +26,7 @@ from tests.support.people import member, signed_in, with_token
 from tests.support.shop import RIGHT, WRONG, git, hand_in, make_shop, prices_with, work_off
 from workers.claims import Claim
 from workers.jobs import registry
+from workers.sandboxes import open_backend
 
 
 def everything_in(folder):
@@ -172,6 +173,48 @@ def test_caches_go_when_no_benchmark_names_them_and_no_import_is_filling_them(db
         assert pruning.prune_git_caches() == 0
     assert pruning.prune_git_caches() > 0
     assert {name for name, folder in folders.items() if folder.exists()} == {"named", "recent"}
+    os.utime(folders["named"])
+    call_command("delete", "--benchmark", "shop", "--yes")
+    assert {name for name, folder in folders.items() if folder.exists()} == {"recent"}
+
+
+def test_the_log_of_a_failed_install_goes_with_its_benchmark(db, shop, local_sandbox, settings, tmp_path):
+    settings.GOLDRUN_HOME = tmp_path
+    config = shop.config.replace("install = []", 'install = ["cat shop/labels.py; false"]')
+    hand_in(import_records("shop", [shop.record()], config_text=config)[0], RIGHT)
+
+    def traces():
+        return [path for path, content in everything_in(tmp_path) if b"CURRENCY" in content]
+
+    assert any("failed" in path.parts for path in traces())
+    call_command("delete", "--benchmark", "shop", "--yes")
+    assert traces() == []
+
+
+@pytest.mark.docker
+def test_a_deleted_benchmarks_images_go_unless_a_run_may_need_them(
+    db, docker_image, tmp_path, settings, monkeypatch
+):
+    monkeypatch.setenv("GOLDRUN_SANDBOX", "docker")
+    home = settings.GOLDRUN_HOME = tmp_path
+    shop = make_shop(tmp_path / "shop")
+    # A variable of its own keeps other tests from sharing this install.
+    [task] = shop.load(
+        shop.record(), config=f'image = "{docker_image}"\nenv = {{ A = "{secrets.token_hex()}" }}\n'
+    )
+    backend = open_backend("docker", home)
+    assert hand_in(task, RIGHT).verdict == "resolved"
+    backend.shutdown()  # Its spare containers hold the images.
+    assert backend.layers()
+    other = Benchmark.objects.create(slug="other")
+    busy = Run.objects.create(
+        benchmark=other, status="running", started_at=timezone.now() - timedelta(hours=1)
+    )
+    call_command("delete", "--benchmark", "shop", "--yes")
+    assert backend.layers()
+    busy.delete()
+    call_command("prune")
+    assert backend.layers() == []
 
 
 def test_only_the_logs_of_superseded_runs_expire_and_only_if_asked(shop_tasks, admin_user, monkeypatch):

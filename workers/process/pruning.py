@@ -28,7 +28,7 @@ def delete_benchmark(benchmark: Benchmark, user: User | None) -> int:
 
 def prune() -> int:
     """All that `goldrun prune` does. Returns the bytes freed."""
-    freed = pruning.prune_database() + prune_host()
+    freed = prune_host() + pruning.prune_database()  # The first makes room for the second's writes.
     pruning.compact_database(always=True)
     return freed
 

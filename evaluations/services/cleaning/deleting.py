@@ -95,6 +95,8 @@ def remove_repository(repository: MinedRepository, user: User | None, *, with_ta
         went = count(len(candidates), "candidate")
         if with_tasks:
             went += f", {_delete_tasks(benchmark, tasks_mined_from(repository))}"
+        # Tasks that were only being tried out go with their candidates.
+        _delete_tasks(benchmark, benchmark.tasks.filter(repo=name, state=Task.State.PROPOSED))
         repository.delete()
         changes.record(benchmark, user, f"removed the mined repository {name}, with its {went}.")
         Benchmark.touch(benchmark.pk)

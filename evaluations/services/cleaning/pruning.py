@@ -3,13 +3,14 @@
 It is safe beside running work: what a run, a request or an import has only just stored is left for next time.
 """
 
+import logging
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -19,6 +20,8 @@ from evaluations.models import Benchmark, LogChunk, Run, Step, Store, Submission
 from evaluations.services.storage import caches, unused_assets
 from evaluations.services.tasks import browser_imports, mining
 from evaluations.trees.sources import cache_name
+
+logger = logging.getLogger(__name__)
 
 # Longer than any request takes between saving something and referring to it.
 GRACE = timedelta(minutes=10)
@@ -80,7 +83,10 @@ def compact_database(*, always: bool = False) -> None:
     with connection.cursor() as cursor:
         free, pages = (cursor.execute(f"PRAGMA {n}_count").fetchone()[0] for n in ("freelist", "page"))
         if (always or 4 * free > pages) and not Run.objects.filter(status=Run.Status.RUNNING).exists():
-            cursor.execute("VACUUM")
+            try:
+                cursor.execute("VACUUM")
+            except OperationalError as error:  # It needs room for a second copy, and can wait.
+                logger.warning("The database file was not compacted: %s", error)
         # A backup reads for a long time, and writers would queue behind a checkpoint that waited for it.
         patience = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
         cursor.execute("PRAGMA busy_timeout = 2000")

@@ -24,7 +24,7 @@ class Command(GoldrunCommand):
     def run(
         self, key: str, benchmark: str | None, task_type: str | None, reason: str, undo: bool, **_: Any
     ) -> None:
-        tasks, user = _find(find_benchmark(benchmark), key, task_type), administrator()
+        tasks, user = _find(find_benchmark(benchmark, to_change=True), key, task_type), administrator()
         act = retiring.restore if undo else retiring.retire
         with transaction.atomic():
             changed = [each for task in tasks for each in act(task, user, reason)]

@@ -23,6 +23,12 @@ class Failure:
     at: float
 
 
+def forget_failures(folder: Path) -> None:
+    """At worst, an install that failed is tried once more."""
+    for path in folder.glob("failed/*.json"):
+        path.unlink(missing_ok=True)
+
+
 class FailedInstalls:
     """Of one family of installs on this host. The caller holds that family's lock."""
 

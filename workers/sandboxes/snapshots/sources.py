@@ -6,6 +6,7 @@ from pathlib import Path
 
 from workers.sandboxes.layers import LayerStore
 from workers.sandboxes.snapshots import budget
+from workers.sandboxes.snapshots.failed_installs import forget_failures
 
 
 def note_source(backend: LayerStore, key: str, mirror: Path, parent: str = "") -> None:
@@ -42,4 +43,6 @@ def evict(backend: LayerStore, keys: Collection[str], unused_since: float) -> in
             freed += layer.size_bytes if layer else 0
             shutil.rmtree(notes, ignore_errors=True)
             (backend.folder / "used" / key).unlink(missing_ok=True)
+            if layer is None:  # Its install may have failed, and the end of that log be on record.
+                forget_failures(backend.folder)
     return freed
