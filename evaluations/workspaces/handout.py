@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO
 
+from evaluations.setups import Setup
 from evaluations.trees.git import run_git
 from evaluations.trees.mirror import LINK, REGULAR, SUBMODULE, Entry, Mirror
 from evaluations.trees.paths import encode_path
@@ -24,7 +25,7 @@ _START_LINE = re.compile(rb"^Goldrun-Start: ([0-9a-f]{40})$", re.MULTILINE)
 class Handout:
     mirror: Mirror
     start_tree: str
-    tree: str  # The start tree, with the recipe's IDE ignore files if it has any.
+    tree: str  # The start tree, with the recipe's IDE ignore files and the tool's instruction files.
     commit: str
 
     @property
@@ -53,13 +54,15 @@ class Handout:
                     archive.writestr(member, self.mirror.read(entry.oid), zipfile.ZIP_DEFLATED, 1)
 
 
-def hand_out(mirror: Mirror, start_tree: str, ide_ignore: Sequence[str] = ()) -> Handout:
+def hand_out(
+    mirror: Mirror, start_tree: str, ide_ignore: Sequence[str] = (), setup: Setup | None = None
+) -> Handout:
     edits = {}
     for name in IDE_IGNORE_FILES if ide_ignore else ():
         theirs = (mirror.read_file(start_tree, name) or b"").splitlines()
         lines = [*theirs, *(pattern.encode() for pattern in ide_ignore), b""]
         edits[name] = Entry(REGULAR, mirror.write_blob(b"\n".join(lines)))
-    tree = mirror.edit(start_tree, edits)
+    tree = (setup or Setup()).laid_over(mirror, mirror.edit(start_tree, edits))
     text = (
         f"tree {tree}\nauthor {_SIGNATURE}\ncommitter {_SIGNATURE}\n\nStart\n\nGoldrun-Start: {start_tree}\n"
     )

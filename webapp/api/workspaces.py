@@ -39,7 +39,10 @@ class StartOut(Schema):
     file: str = Field(description="The file of an edit task.")
     gaps: list[dict[str, Any]] = Field(description="The hunks of an autocomplete task.")
     install: list[str]
-    ide_files: list[str] = Field(description="IDE ignore files that were added. They belong in no patch.")
+    ide_files: list[str] = Field(
+        description="Ignore and instruction files that were added. No patch holds them."
+    )
+    settings: dict[str, str] = Field({}, description="Of the tool, for whoever runs it to apply.")
 
 
 def _handout(request: ApiRequest, tool_name: str) -> Handout:
@@ -74,8 +77,8 @@ def close_workspace(request: ApiRequest, task_id: int, number: int) -> Any:
 
 @router.get("/tasks/{int:task_id}/start", response=StartOut, auth=Needs(Role.EVALUATOR))
 def get_start(request: ApiRequest, task_id: int, tool: Text = "") -> Any:
-    """What work on the task starts from. The tool matters only along a chain."""
-    return workspaces.describe_start(request.task, _handout(request, tool))
+    """What work on the task starts from. The tool matters along a chain, and if it has a set-up."""
+    return workspaces.describe_start(request.task, _handout(request, tool), known_tool(request, tool))
 
 
 @router.get(

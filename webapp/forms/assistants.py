@@ -26,13 +26,18 @@ class LaunchForm(forms.Form):
     attempts = forms.IntegerField(initial=1, help_text="For each task. The score is their mean.")
     concurrency = forms.IntegerField(initial=2, help_text="Attempts at once.")
     tool_name = forms.CharField(
-        required=False, help_text="Its leaderboard row. Empty means assistant and model."
+        required=False,
+        help_text="Its leaderboard row, with any set-up that it has. Empty means assistant and model.",
     )
     minutes = forms.IntegerField(
         label="Minutes for an attempt",
         required=False,
         min_value=1,
         help_text="Empty means 30, or the task's own.",
+    )
+
+    repeat_days = forms.IntegerField(
+        label="Repeat every so many days", required=False, help_text="On the tasks that are new by then."
     )
 
     base_url = forms.CharField(label="Base URL", required=False, help_text="Empty means the vendor's own.")
@@ -69,7 +74,17 @@ class LaunchForm(forms.Form):
     )
 
     GROUPS = {
-        "": ["assistant", "model", "task_type", "tasks", "attempts", "concurrency", "tool_name", "minutes"],
+        "": [
+            "assistant",
+            "model",
+            "task_type",
+            "tasks",
+            "attempts",
+            "concurrency",
+            "tool_name",
+            "minutes",
+            "repeat_days",
+        ],
         "Model service and network": ["base_url", "api", "key_variable", "open_network"],
         "Prices and spending caps": [
             "input_price",
@@ -122,7 +137,11 @@ class LaunchForm(forms.Form):
             user=self.user,
             timeout_seconds=values["minutes"] and values["minutes"] * 60,
             prices={kind: price for kind, price in prices.items() if price is not None},
-            **{name: values[name] for name in (*plain, "max_cost_usd", "budget_usd")},
+            **{
+                name: values[name]
+                for name in (*plain, "max_cost_usd", "budget_usd", "task_type", "repeat_days")
+            },
+            task_patterns=patterns,
         )
 
     def _definition(self) -> Definition:

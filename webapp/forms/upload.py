@@ -66,7 +66,8 @@ class AnswerForm(forms.Form):
         version = current_version(self.task)
         mirror = open_mirror(version)
         start = start_tree_for(self.task, self.known_tool())
-        return mirror.diff(start, read_zip(archive, mirror, start, prompt=version.prompt).tree)
+        instructions = list(tool.setup.files) if (tool := self.known_tool()) else []
+        return mirror.diff(start, read_zip(archive, mirror, start, instructions, version.prompt).tree)
 
 
 class UploadForm(AnswerForm, DetailsForm):

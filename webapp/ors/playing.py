@@ -72,7 +72,9 @@ def delete(caller: Caller) -> dict[str, str]:
 def prompt(caller: Caller) -> list[dict[str, Any]]:
     version = caller.episode().run.version
     assert version
-    return events.text_blocks(f"{episode_prompt(version)}\n\nCall {SUBMIT} when you are done.")
+    return events.text_blocks(
+        f"{episode_prompt(version, caller.episode().tool)}\n\nCall {SUBMIT} when you are done."
+    )
 
 
 @route("GET")

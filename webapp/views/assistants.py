@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
-from evaluations.services.assistants import launches, ors_sessions
+from evaluations.services.assistants import launches, ors_sessions, repeating
 from evaluations.task_types import live_task_types
 from evaluations.verdicts import Verdict
 from webapp.access import Request, allow
@@ -71,7 +71,10 @@ def launch(request: Request, benchmark: Benchmark, launch_id: int) -> HttpRespon
 @require_POST
 def cancel(request: Request, benchmark: Benchmark, launch_id: int) -> HttpResponse:
     launch = get_object_or_404(benchmark.launches, pk=launch_id)
-    launches.cancel(launch)
+    if "repeats" in request.POST:
+        repeating.stop(launch)
+    else:
+        launches.cancel(launch)
     return redirect(launch)
 
 

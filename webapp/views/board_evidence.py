@@ -9,12 +9,15 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.utils.html import format_html_join
 
+from evaluations.models import Tool
 from evaluations.scoring import wording
 from evaluations.scoring.breakdown import task_rates
 from evaluations.scoring.comparison import compare, find_tool
 from evaluations.scoring.export import comparison_record
 from evaluations.scoring.sealing import SEALED
 from evaluations.scoring.sheet import Result
+from evaluations.services.people import visibility
+from evaluations.setups import differences
 from webapp.presenters.boards import tables
 from webapp.presenters.boards.charts import colour_of
 from webapp.presenters.boards.page import Page, board_page
@@ -72,6 +75,16 @@ def _final_score(result: Result | None) -> float | None:
     return result.score if result and not result.pending else None
 
 
+def _setup_differences(page: Page, a_id: int, b_id: int) -> list[tuple[str, list[str]]]:
+    tools = Tool.objects.in_bulk([a_id, b_id])
+    if len(tools) < 2:  # A release outlives its tools.
+        return []
+    found = differences(tools[a_id].setup, tools[b_id].setup)
+    if visibility.may_read_setups(page.request.user, page.address.benchmark):
+        return found
+    return [("Their instructions or settings differ. Evaluators can see how.", [])] if found else []
+
+
 @board_page
 def head_to_head(page: Page) -> HttpResponse:
     sheet, names = page.board.sheet, [row.tool.name for row in page.board.rows]
@@ -95,6 +108,7 @@ def head_to_head(page: Page) -> HttpResponse:
     )
     context |= {
         "comparison": found,
+        "setups": _setup_differences(page, found.a.id, found.b.id),
         "difference": f"{found.difference * 100:+.1f} points",
         "interval": f"{found.low * 100:+.1f} to {found.high * 100:+.1f}",
         "p_text": wording.p_text(found.p_value),

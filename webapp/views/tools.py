@@ -2,18 +2,21 @@
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
 
+from evaluations.errors import InputError
 from evaluations.models import Tool
 from evaluations.services.cleaning import tool_merging
-from evaluations.services.people import permissions, tools
+from evaluations.services.people import permissions, setups, tools
 from evaluations.services.people.roles import visible_benchmarks, visible_tools
 from evaluations.workspaces.ides import IDES
 from webapp.access import Request, Rule, allow
 from webapp.forms.evaluating import ToolForm
+from webapp.forms.setups import SetupForm
 from webapp.parameters import words
 
 
@@ -63,11 +66,24 @@ def edit_tool(request: Request, tool_id: int) -> HttpResponse:
         raise PermissionDenied(
             "A tool is edited by a maintainer of all its benchmarks, or its creator as an evaluator in them."
         )
-    name, form = tool.name, ToolForm(request.POST if request.method == "POST" else None, instance=tool)
-    if form.is_valid():
-        tools.save_tool(tool)
-        messages.success(request, f"Saved {tool}.")
-        return redirect("tools")
+    posted, fixed = request.POST if request.method == "POST" else None, setups.is_fixed(tool)
+    name, form = tool.name, ToolForm(posted, instance=tool)
+    # A page that showed the set-up as fixed sends none, and changes none.
+    setup_form = SetupForm(
+        tool.setup, posted if "setup" in request.POST else None, fixed=fixed and "setup" not in request.POST
+    )
+    if form.is_valid() and (setup_form.is_valid() or not setup_form.is_bound):
+        try:
+            with transaction.atomic():
+                if setup_form.is_bound:
+                    setups.set_setup(tool, setup_form.setup)
+                tools.save_tool(tool)
+        except InputError as error:
+            setup_form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Saved {tool}.")
+            return redirect("tools")
     context = {"name": name, "form": form, "removable": permissions.may_remove_tool(request.user, tool)}
     context["used"] = tools.benchmarks_using(tool).exists()
-    return render(request, "evaluating/tool.html", context, status=400 if form.errors else 200)
+    context |= {"setup_form": setup_form, "fixed": fixed and not setup_form.is_bound}
+    return render(request, "evaluating/tool.html", context, status=400 if posted else 200)

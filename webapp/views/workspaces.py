@@ -116,6 +116,8 @@ def _page(request: Request, workspace: Workspace, status: int = 200, **bound: An
         "agent_task": worklists.agent_task_left(workspace),
         "has_seen_answer": worklists.has_seen_most_of_gold(workspace),
         "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],
+        "setup": tool.setup,
+        "whole_prompt": tool.setup.prompt(workspace.version.prompt),
         "work_form": _work_form(task),
         "details_form": DetailsForm(),
     }

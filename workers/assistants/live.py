@@ -63,6 +63,7 @@ class Live:
         self.episode.run = claim.run
         self.bench = WorkerContext(claim, mirrors.open_mirror(self.version))
         self.start_tree = solutions.start_tree_after(self.version, self.episode.parent)
+        self.setup = self.episode.tool.setup
         self.task_type = self.version.task.type
         self.in_place = self.task_type.judged_in_place
         self.user = self.task_type.work_user(self.content)
@@ -97,18 +98,17 @@ class Live:
         spec = replace(spec, network=spec.network or network, volumes=volumes or {})
         self.open_network = spec.network
         self._run_fields = self.bench.run_fields(spec)
-        with self.bench.sandbox(spec, self.start_tree) as self.sandbox:
+        tree = self.setup.laid_over(self.bench.mirror, self.start_tree)
+        with self.bench.sandbox(spec, tree) as self.sandbox:
             if self.in_place:
                 self.task_type.prepare(self.sandbox)
             else:
-                paths = b"".join(
-                    encode_path(path) + b"\0" for path in self.bench.mirror.entries(self.start_tree)
-                )
+                paths = b"".join(encode_path(path) + b"\0" for path in self.bench.mirror.entries(tree))
                 self.bench.run(self.sandbox, "Prepare the folder", Command(ONE_COMMIT, 600, stdin=paths))
             if static := self.task_type.assets_tree(self.content):
                 place_tree(self.bench.mirror, self.sandbox, static, STATIC_FOLDER)
             watched = WatchedImageFolder if self.in_place else WatchedFolder
-            self._folder = watched(self.sandbox, self.bench.mirror, self.start_tree, ignore)
+            self._folder = watched(self.sandbox, self.bench.mirror, tree, ignore)
             self._started = time.monotonic()
             yield
 
@@ -117,7 +117,8 @@ class Live:
         details["seconds"] = self.seconds
         work: bytes | InputError
         try:
-            work = self.bench.mirror.diff(self.start_tree, self._folder.tree())
+            tree = self.setup.taken_off(self.bench.mirror, self._folder.tree(), self.start_tree)
+            work = self.bench.mirror.diff(self.start_tree, tree)
         except LimitError as error:
             work = error
         if not self.in_place:

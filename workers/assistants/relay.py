@@ -24,6 +24,7 @@ PASSED_HEADERS = ("accept", "anthropic-beta", "anthropic-version", "openai-beta"
 # The service runs these tools on its own side, where they reach the internet.
 HOSTED_TOOLS = ("web_search", "web_fetch", "mcp", "code_execution", "code_interpreter")
 HOSTED_OPTIONS = ("web_search_options", "mcp_servers", "plugins")
+EFFORT_KEYS = {"/v1/responses": "reasoning", "/v1/messages": "output_config"}  # Each holds an "effort".
 ASSISTANTS_FAULT = (400, 413, 422)  # Such as a conversation that outgrew the model's context.
 HOPELESS = (401, 402, 403, 404)
 MAX_REQUEST_BYTES = 64 * MB
@@ -61,6 +62,7 @@ class Relay:
         *,
         open_network: bool = False,
         on_usage: Callable[[Usage | None], str] = lambda usage: "",
+        reasoning_effort: str = "",
     ) -> None:
         """`on_usage` hears of each answer, and returns the cap that has been reached, if any.
 
@@ -69,6 +71,7 @@ class Relay:
         self.service = service
         self.open_network = open_network
         self.on_usage = on_usage
+        self.reasoning_effort = reasoning_effort
         self.transcript = Transcript()
         self.answers = 0
         self.cap = ""
@@ -94,6 +97,11 @@ class Relay:
         request = request | {"model": self.service.model}
         if path == "/v1/chat/completions" and request.get("stream"):
             request["stream_options"] = {"include_usage": True}
+        if self.reasoning_effort and path == "/v1/chat/completions":
+            request["reasoning_effort"] = self.reasoning_effort
+        elif self.reasoning_effort and (key := EFFORT_KEYS.get(path)):
+            others = request[key] if isinstance(request.get(key), dict) else {}
+            request[key] = others | {"effort": self.reasoning_effort}
         if not self.open_network:
             for option in HOSTED_OPTIONS:
                 request.pop(option, None)

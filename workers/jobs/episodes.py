@@ -23,7 +23,7 @@ SLOWEST_POLL_SECONDS = 0.25
 def serve_episode(claim: Claim) -> None:
     live = Live(claim)
     transcript = Transcript()
-    transcript.add("user", episode_prompt(live.version))
+    transcript.add("user", episode_prompt(live.version, live.episode.tool))
     if ending := _why_abandoned(live):
         if live.episode.calls.exists():
             raise PlatformError("The client gave up before a worker was free to answer it.")

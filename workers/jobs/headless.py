@@ -14,6 +14,7 @@ from evaluations.pricing import Tariff, Usage
 from evaluations.sandbox import Command
 from evaluations.services.assistants.prompts import episode_prompt
 from evaluations.services.storage import assets
+from evaluations.setups import REASONING_EFFORT
 from evaluations.verdicts import Cause, Judgement, Verdict
 from workers.assistants import toolkit
 from workers.assistants.definition import Definition
@@ -61,14 +62,20 @@ def run_assistant(claim: Claim) -> None:
     volumes = {toolkit.ROOT: toolkit.install(live.bench, definition, recipe.platform)}
     with live.opened(resources, network=launch.open_network, volumes=volumes, ignore=definition.ignore):
         meter = _Meter(live.episode, launch)
-        relay = Relay(service, open_network=live.open_network, on_usage=meter.add)
+        relay = Relay(
+            service,
+            open_network=live.open_network,
+            on_usage=meter.add,
+            reasoning_effort=live.setup.settings.get(REASONING_EFFORT, ""),
+        )
         _attempt(live, launch, definition, relay, meter)
 
 
 def _attempt(live: Live, launch: Launch, definition: Definition, relay: Relay, meter: "_Meter") -> None:
     seconds = launch.timeout_seconds or live.task_type.work_seconds(live.content)
     scratch = f"{live.sandbox.scratch}/assistant"
-    prompt = episode_prompt(live.version).encode()
+    settings = {f"GOLDRUN_SETTING_{name.upper()}": value for name, value in live.setup.settings.items()}
+    prompt = episode_prompt(live.version, live.episode.tool).encode()
     live.sandbox.exec(Command(f"mkdir -m 777 {scratch} && cat > {scratch}/prompt.md", 60, stdin=prompt), len)
     with (
         tunnel(live.bench.backend, live.sandbox, relay.serve) as port,
@@ -77,7 +84,7 @@ def _attempt(live: Live, launch: Launch, definition: Definition, relay: Relay, m
         command = Command(
             PREAMBLE + definition.command,
             seconds + GRACE_SECONDS,
-            env=_environment(launch, port, scratch) | definition.env,
+            env=_environment(launch, port, scratch) | definition.env | settings,
             user=live.user,
         )
         ended = live.bench.run(live.sandbox, definition.label or definition.name, command)

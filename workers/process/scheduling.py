@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 
+from evaluations.services.assistants.repeating import repeat_due_launches
 from evaluations.services.grading import run_lifecycle, validating
 from evaluations.services.people import accounts
 from evaluations.services.tasks import auditing, lost_work, mining
@@ -14,6 +15,7 @@ SCHEDULE: dict[str, tuple[PeriodicWork, float]] = {
     "goldrun.queue_lost_work": (lost_work.sweep, 30),
     "goldrun.queue_due_mining": (mining.queue_due_mining, 60),
     "goldrun.audit_unaudited": (auditing.catch_up, 60),
+    "goldrun.repeat_launches": (repeat_due_launches, 600),
     "goldrun.revalidate_old": (validating.revalidate_old, 3600),
     "goldrun.prune": (pruning.prune_database, 3600),
     "goldrun.forget_expired": (accounts.forget_expired, 3600),

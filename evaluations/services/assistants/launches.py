@@ -19,8 +19,10 @@ from evaluations.models import Benchmark, Run, Submission, Task
 from evaluations.models.assistants import Episode, Launch
 from evaluations.run_kinds import Queue, RunKind
 from evaluations.services.grading import run_lifecycle, validating
+from evaluations.services.people.setups import set_setup
 from evaluations.services.people.tools import tool_named
 from evaluations.services.queueing import queue
+from evaluations.setups import Setup
 from evaluations.task_types import live_task_types
 from evaluations.verdicts import Verdict
 
@@ -29,7 +31,7 @@ VENDORS = {
     "anthropic": ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
 }
 ERRORS_THAT_STOP = 3
-RANGES = {"attempts": 100, "concurrency": 64, "timeout_seconds": 7 * 24 * 3600}
+RANGES = {"attempts": 100, "concurrency": 64, "timeout_seconds": 7 * 24 * 3600, "repeat_days": 366}
 
 
 def known_services() -> dict[str, str]:
@@ -73,11 +75,13 @@ def start(
     key_variable: str = "",
     user: User | None = None,
     apart: bool = False,
+    setup: Setup | None = None,
     **settings: Any,
 ) -> Launch:
     """Launch a tool, or resume its launch with these settings, which are `Launch` fields.
 
-    `apart` gives it a queue of its own, which no worker serves but the caller.
+    `apart` gives it a queue of its own, which no worker serves but the caller. Without a `setup`, the tool
+    keeps the one that it has.
     """
     benchmark.refuse_if_archived()
     model = model.strip()
@@ -95,6 +99,8 @@ def start(
     if not (tool.model or tool.version or tool.submissions.exists()):
         tool.model, tool.version, tool.mode = model, definition["version"][:100], "headless"
         tool.save()
+    if setup is not None:
+        set_setup(tool, setup)
     earlier = Launch.objects.select_for_update().filter(benchmark=benchmark, tool=tool).first()
     wanted.benchmark, wanted.tool, wanted.user = benchmark, tool, user
     wanted.task_ids = [task.pk for task in tasks]
@@ -266,9 +272,7 @@ def _check(launch: Launch) -> None:
         raise InputError("Give the name of the key's variable, never the key. It ends in _API_KEY or _TOKEN.")
     for name, most in RANGES.items():
         if (value := getattr(launch, name)) is not None and not 1 <= value <= most:
-            raise InputError(
-                f"{name.replace('_seconds', ' in seconds').capitalize()} must be from 1 to {most}."
-            )
+            raise InputError(f"{name.replace('_', ' in ').capitalize()} must be from 1 to {most}.")
     caps = [cap for cap in (launch.max_cost_usd, launch.budget_usd) if cap is not None]
     if 0 in caps or not all(0 <= amount < math.inf for amount in [*caps, *launch.prices.values()]):
         raise InputError("Prices must not be negative, and spending caps must be above zero.")

@@ -91,6 +91,8 @@ def _move(source: Tool, target: Tool) -> Merge:
         raise InputError(f"Choose two different tools, not {source} twice.")
     if Tool.objects.filter(pk__in=[source.pk, target.pk]).count() < 2:
         raise InputError("One of these tools has just been merged or deleted.")
+    if source.setup != target.setup:
+        raise InputError(f"{source} and {target} have different set-ups, which one row must not mix.")
     _check_idle(source, target)
     task_ids = sorted(set(source.submissions.values_list("task", flat=True)))
     for task_id in task_ids:

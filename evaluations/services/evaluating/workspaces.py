@@ -139,19 +139,19 @@ def find_by_secret(secret: str) -> Workspace | None:
 
 
 def handout_of(workspace: Workspace) -> Handout:
-    return _handout(workspace.version, workspace.start_tree)
+    return _handout(workspace.version, workspace.start_tree, workspace.tool)
 
 
 def handout_for(task: Task, tool: Tool | None) -> Handout:
     """What a workspace would hold, without taking the task."""
-    return _handout(solutions.current_version(task), solutions.start_tree_for(task, tool))
+    return _handout(solutions.current_version(task), solutions.start_tree_for(task, tool), tool)
 
 
 def earlier_handouts(workspace: Workspace) -> list[Handout]:
     """Those of the checkpoints that this one builds on, the latest first. Work may go on in their folders."""
     found, step = [], solutions.parent_for(workspace.task, workspace.tool)
     while step:
-        found.append(_handout(step.version, step.start_tree))
+        found.append(_handout(step.version, step.start_tree, workspace.tool))
         step = step.parent
     return found
 
@@ -163,8 +163,13 @@ def starts_of(task: Task) -> list[str]:
     return list(dict.fromkeys(filter(None, [handout.tree, handout.start_tree, elsewhere])))
 
 
-def _handout(version: Version, start_tree: str) -> Handout:
-    return hand_out(mirrors.open_mirror(version), start_tree, version.content.recipe.ide_ignore)
+def _handout(version: Version, start_tree: str, tool: Tool | None) -> Handout:
+    return hand_out(
+        mirrors.open_mirror(version),
+        start_tree,
+        version.content.recipe.ide_ignore,
+        tool.setup if tool else None,
+    )
 
 
 def install_commands(version: Version) -> list[str]:
@@ -173,14 +178,15 @@ def install_commands(version: Version) -> list[str]:
     return [*moves, *recipe.install]
 
 
-def describe_start(task: Task, handout: Handout) -> dict[str, Any]:
+def describe_start(task: Task, handout: Handout, tool: Tool | None = None) -> dict[str, Any]:
     """All that `goldrun prepare` needs beside the commit itself. None of it is hidden from an evaluator."""
     version = solutions.current_version(task)
     return {
         "commit": handout.commit,
-        "prompt": version.prompt,
+        "prompt": tool.setup.prompt(version.prompt) if tool else version.prompt,
         "file": task.type.file_to_edit(version.content),
         "gaps": task.type.gaps(version.content),
         "install": install_commands(version),
         "ide_files": handout.added_paths,
+        "settings": tool.setup.settings if tool else {},
     }

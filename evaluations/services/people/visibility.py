@@ -137,6 +137,11 @@ def may_see_patch(user: Reader, submission: Submission) -> bool:
     )
 
 
+def may_read_setups(user: Reader, benchmark: Benchmark) -> bool:
+    """Whether the instruction files of its tools are open. Evaluators get them in workspaces anyway."""
+    return has_role(user, benchmark, Role.EVALUATOR)
+
+
 def may_read_notes(user: Reader, submission: Submission) -> bool:
     """Whether its notes and transcript are open. They may quote the prompt."""
     task = submission.task

@@ -35,7 +35,9 @@ class DataFolder:
         """Whoever works on the data folder itself has no colleague to wait for."""
 
     def start(self, task: TaskRef, tool: str) -> Row:
-        return workspaces.describe_start(Task.objects.get(pk=task.id), self._handout(task, tool))
+        return workspaces.describe_start(
+            Task.objects.get(pk=task.id), self._handout(task, tool), find_tool(tool)
+        )
 
     def write_bundle(self, task: TaskRef, tool: str, out: IO[bytes]) -> None:
         self._handout(task, tool).write_bundle(out)

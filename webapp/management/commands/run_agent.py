@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +16,9 @@ from evaluations.models import Run
 from evaluations.models.assistants import Launch
 from evaluations.run_kinds import RunKind, traits_of
 from evaluations.services.assistants import launches
+from evaluations.setups import Setup
 from evaluations.task_types import live_task_types
+from evaluations.text import decode_text
 from evaluations.verdicts import Verdict
 from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 from webapp.commandline.results import result_fields
@@ -55,6 +58,19 @@ class Command(GoldrunCommand):
         add_flag(parser, "max_cost_usd", type=float, help="stop an attempt once it has cost this much")
         add_flag(parser, "budget_usd", type=float, help="start no attempt once all have cost this much")
         add_flag(parser, "open_network", action="store_true", help="give the sandbox a network")
+        add_flag(
+            parser,
+            "instructions",
+            action="append",
+            default=[],
+            metavar="[PATH=]FILE",
+            help="an instruction file to put in the workspace, under its own name or PATH; repeatable",
+        )
+        add_flag(parser, "prompt_prefix", default="", help="words that go before every prompt")
+        add_flag(
+            parser, "setting", action="append", default=[], help="such as reasoning_effort=high; repeatable"
+        )
+        add_flag(parser, "repeat_days", type=int, help="have the scheduler launch it on new tasks this often")
 
     def run(self, **options: Any) -> None:
         from workers.assistants.live import require_docker
@@ -64,7 +80,11 @@ class Command(GoldrunCommand):
         benchmark = find_benchmark(options["benchmark"])
         tasks = launches.choose_tasks(benchmark, options["task"], options["task_type"])
         names = "model api base_url key_variable tool_name attempts concurrency timeout_seconds open_network"
-        chosen = {name: options[name] for name in (*names.split(), "max_cost_usd", "budget_usd")}
+        chosen = {
+            name: options[name]
+            for name in (*names.split(), "max_cost_usd", "budget_usd", "task_type", "repeat_days")
+        }
+        chosen |= {"task_patterns": options["task"], "setup": _setup(options)}
         prices = {kind: options[f"{kind}_price"] for kind in PRICES if options[f"{kind}_price"] is not None}
         # With no Redis the work is this process's own: a server beside it may not have the key.
         here = not settings.REDIS_URL
@@ -124,6 +144,19 @@ class Command(GoldrunCommand):
             raise PlatformError(f"{launch.reason or 'Some attempts could not be graded.'}")
         if launch.state != Launch.State.FINISHED:
             self.progress(launch.reason or "The launch was cancelled.")
+
+
+def _setup(options: dict[str, Any]) -> Setup | None:
+    if not (options["instructions"] or options["prompt_prefix"] or options["setting"]):
+        return None
+    files = []
+    for given in options["instructions"]:
+        path, _, file = (Path(given).name, "", given) if Path(given).is_file() else given.rpartition("=")
+        try:
+            files.append((path, decode_text(Path(file).read_bytes(), file)))
+        except OSError as error:
+            raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+    return Setup.checked(files, options["prompt_prefix"], options["setting"])
 
 
 def _definition(options: dict[str, Any]) -> Definition:
