@@ -10,7 +10,7 @@ from evaluations.audit.material import Material
 from evaluations.audit.needs import Need, needs_of
 
 # Raise it whenever the same task could give other findings, so that stored tasks are audited again.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 _PLACELESS = (Role.TEXT, Role.KEY, Role.ERROR)
 
@@ -35,7 +35,11 @@ class Auditor:
         found = list(prompts.copied_fix(self.material))
         if self.prompt_holds_answer:
             prompt = "\n".join([prompt, *(line for file in self.material.gold for line in file.added)])
-        found += [_unstated(need) for need in self.needs if not need.in_start_tree and not need.is_in(prompt)]
+        unstated: dict[str, Need] = {}  # One for each name, and one for all the parts of a message.
+        for need in self.needs:
+            if not need.in_start_tree and not need.is_in(prompt):
+                unstated.setdefault(need.signature if need.role == Role.TEXT else need.text, need)
+        found += map(_unstated, unstated.values())
         if not self.prompt_holds_answer:
             found += prompts.described_fix(self.material)
             found += [*prompts.shown_fix(self.material, prompt), *prompts.thin_prompt(prompt)]

@@ -62,7 +62,9 @@ class _Reader:
     def __init__(self, language: str, excerpt: Excerpt, tokens: Sequence[Token]) -> None:
         self.language, self.excerpt, self.tokens = language, excerpt, tokens
         self.parameter_lists: set[int] = set()
-        self.code_lines = {token.line for token in tokens if token.sort != Sort.MARK}
+        self.code_lines = {
+            token.line for at, token in enumerate(tokens) if token.sort != Sort.MARK and self.starts_line(at)
+        }
 
     def text(self, index: int) -> str:
         return self.tokens[index].text if 0 <= index < len(self.tokens) else ""

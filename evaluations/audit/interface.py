@@ -42,8 +42,9 @@ def _line(need: Need) -> str:
     if need.role == Role.FILE:
         return f"- A new file, {code(need.gold_path)}"
     if need.role == Role.TEXT:
-        note = ", where `{}` stands for a value" if "{}" in need.signature else ""
+        note = ", where braces stand for a value" if re.search(r"\{\w*\}", need.signature) else ""
         return f"{where}: the text {code(need.signature)}{note}"
     if need.signature:
-        return f"{where}: {code(need.signature)}"
+        made = f", with {code(need.constructor)}" if need.constructor else ""
+        return f"{where}: {code(need.signature)}{made}"
     return f"{where}: the {need.noun} {code(need.text)}"

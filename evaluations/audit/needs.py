@@ -36,6 +36,7 @@ class Need:
     in_tests: str
     signature: str = ""  # For a message, all of it.
     owner: str = ""
+    constructor: str = ""  # A type's, as a signature.
     in_start_tree: bool = False  # The word occurs there, though gold gives it a new meaning.
 
     @property
@@ -52,12 +53,13 @@ class Need:
 
 def needs_of(material: Material) -> list[Need]:
     uses = uses_of(material)
-    found: dict[str, Need] = {}
+    found: dict[tuple[str, str, str], Need] = {}
     for source in (_defined, _new_files, _messages, _keys, _errors):
         for file in material.gold:
             for need in source(file, uses):
-                if len(found) < MAX_NEEDS:
-                    found.setdefault(need.text, need)
+                is_known = not need.signature and any(need.text == text for text, _, _ in found)
+                if len(found) < MAX_NEEDS and not is_known:
+                    found.setdefault((need.text, need.gold_path, need.owner), need)
     start = material.start_text([_pattern(need) for need in found.values()])
     needs = []
     for need in found.values():
@@ -86,6 +88,11 @@ def _defined(file: ChangedFile, uses: Uses) -> Iterator[Need]:
             continue
         every = list(definitions_in(file.language, excerpt, tokens))
         kept = {_place(each) for each in every if each.line not in excerpt.added}
+        makers = {
+            each.owner: each.signature
+            for each in every
+            if each.name in ("__init__", "constructor", "initialize")
+        }
         for each in every:
             if each.line not in excerpt.added or _place(each) in kept or _is_given_by_language(each.name):
                 continue
@@ -93,7 +100,8 @@ def _defined(file: ChangedFile, uses: Uses) -> Iterator[Need]:
                 continue
             if path := uses.path_of(each.name, *_REACHED_BY.get(each.role, ())):
                 name = each.name
-                yield Need(each.role, name, file.path, path, name, name, each.signature, each.owner)
+                made_by = makers.get(name, "") if each.role == Role.TYPE else ""
+                yield Need(each.role, name, file.path, path, name, name, each.signature, each.owner, made_by)
 
 
 def _place(definition: Definition) -> tuple[str, str, str]:

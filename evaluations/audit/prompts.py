@@ -19,7 +19,7 @@ MIN_LINE_CHARACTERS = 12
 SHOWN_SHARE = 1 / 3
 SHOWN_LINES = 5
 # A report names a thing and says what is wrong with it, which takes at least so many words of its own.
-MIN_WORDS = 3
+MIN_WORDS = 2
 
 _NOT_THE_FIX = re.compile(
     r"\s*(import\b|from\s+\S+\s+import\b|#\s*include\b|use\s|using\s|package\s|@|.*\brequire\("

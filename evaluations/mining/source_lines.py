@@ -82,6 +82,8 @@ def statement_snippets(lines: list[Line], language: str) -> list[str]:
     brackets = "()[]{}" if language == "python" else "()[]"  # Elsewhere, braces hold statements.
     snippets: list[str] = []
     depth, continued = 0, False
+    if lines and lines[0].code.lstrip().startswith((")", "]")):
+        return []  # The end of a statement that began elsewhere, such as a signature's result type.
     for line in lines:
         text = line.text.strip()[: len(line.code.strip())]  # Without a comment at its end.
         tokens = list(_TOKEN.finditer(text))

@@ -39,14 +39,15 @@ def audit_task(task: Task) -> list[StoredFinding]:
 
     The reading is done before anything is locked, so call this outside a transaction.
     """
-    if stale := unaudited(Task.objects.filter(pk=task.pk)).select_related("version", "validation").first():
+    this = Task.objects.filter(pk=task.pk)
+    if stale := unaudited(this).first() or this.filter(audit__problem__gt="").first():
         assert stale.version
         _store(stale, _auditor(stale).findings(stale.version.prompt))
     return list(open_findings(task))
 
 
 def audit_quietly(task: Task) -> None:
-    """For work that must go on whatever the audit meets. A task that cannot be read is not tried again."""
+    """For work that must go on whatever the audit meets. `Audit.problem` says if it failed."""
     try:
         audit_task(task)
     except DatabaseError:
