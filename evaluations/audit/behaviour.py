@@ -36,6 +36,9 @@ class _WithoutTypes(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
 
+    def visit_Pass(self, node: ast.Pass) -> None:
+        return None
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
         if node.value is None or "TypeAlias" in ast.unparse(node.annotation):
             return None

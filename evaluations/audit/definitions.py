@@ -201,7 +201,7 @@ class _Reader:
         last = opening if self.text(opening + 1) == "=>" else last
         stops = ("{", ";", "=", "=>", "do", ",", *((":",) if self.language == "python" else ()))
         outer = self.tokens[index].opener
-        while last + 1 < len(self.tokens):
+        while last + 1 < len(self.tokens) and self.language not in ("lua", "ruby"):  # No mark opens a body.
             ahead = self.tokens[last + 1]
             if ahead.opener <= outer and (ahead.text in stops or ahead.line > self.tokens[last].line):
                 break

@@ -4,18 +4,20 @@ import difflib
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 
 from evaluations.audit.behaviour import behaviour_of
 from evaluations.audit.findings import Evidence, Finding, FindingKind
 from evaluations.audit.interface import code
-from evaluations.audit.material import MAX_FILE_BYTES, added_indexes
+from evaluations.audit.material import MAX_FILE_BYTES
 from evaluations.audit.tokens import Sort, Token, tokenise
 from evaluations.mining.paths import IN_GOLD, is_written_by_hand, language_of
 from evaluations.patches.hunks import split_lines
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.patch import FilePatch, Hunk
 from evaluations.trees.mirror import Entry, Mirror
+
+MAX_PARTS = 40  # Of one file, since each means parsing it again.
 
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _OPPOSITES = {"==": "!=", "===": "!==", "and": "or", "&&": "||", "True": "False", "true": "false"}
@@ -99,7 +101,6 @@ class _Source:
         self.lines = tuple(split_lines(content))
         self.texts = [line.removesuffix(b"\n").decode(errors="surrogateescape") for line in self.lines]
         self.tokens = tokenise(self.language, self.texts) if len(content) <= MAX_FILE_BYTES else []
-        self.added = {index for hunk in file.hunks for index in added_indexes(hunk, hunk.new_start - 1)}
         self.behaviour = behaviour_of(self.path, content)
 
     def behaviour_with(self, mutant: Mutant) -> str:
@@ -126,7 +127,9 @@ class _Source:
 
     def small_changes(self) -> list[list[Mutant]]:
         """By sort: boundaries, parts of hunks, statements, opposites and numbers."""
-        added = [token for token in self.tokens if token.line in self.added and token.sort != Sort.STRING]
+        parts = [part for part in islice(self.without_parts(), MAX_PARTS) if self.behaviour_with(part)]
+        lines = {index for part in parts for index in range(part.line - 1, part.line - 1 + part.replaced)}
+        added = [token for token in self.tokens if token.line in lines and token.sort != Sort.STRING]
         numbers = {
             each.text: str(int(each.text) + 1) for each in added if re.fullmatch(r"[0-9]{1,9}", each.text)
         }
@@ -134,7 +137,7 @@ class _Source:
             [self.swapped(token, table[token.text]) for token in added if self.can_swap(token, table)]
             for table in (_BOUNDARIES, _OPPOSITES, numbers)
         ]
-        return [swaps[0], list(self.without_parts()), list(self.without_statements(added)), *swaps[1:]]
+        return [swaps[0], parts, list(self.without_statements(added)), *swaps[1:]]
 
     def can_swap(self, token: Token, table: dict[str, str]) -> bool:
         """An operator has a space on each side, unlike the brackets of a generic type."""
