@@ -16,7 +16,11 @@ from tests.support.shop import BASE, diff, work_off
 pytestmark = pytest.mark.django_db
 
 GOLD = diff("shop/prices.py", BASE["shop/prices.py"] + "\n\ndef is_refund(amount):\n    return amount < 0\n")
-TEST = "\n    def test_it(self):\n        from shop import prices\n        assert prices.is_refund(-5) > prices.is_refund(5)\n"
+TEST = """
+    def test_it(self):
+        from shop import prices
+        assert prices.is_refund(-5) > prices.is_refund(5)
+"""
 
 
 @pytest.fixture
