@@ -20,6 +20,7 @@ SECTIONS = {
 MANAGE = {
     "import": "Import",
     "mine": "Mine a repository",
+    "curate": "Curate",
     "recipes": "Recipes",
     "health": "Task health",
     "assistants": "Assistants",

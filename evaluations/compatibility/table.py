@@ -164,6 +164,8 @@ MOVED = {
     "workers.celery:MEMORY_OPTIONS": "workers.broker",
     "workers.celery:REDIS_OPTIONS": "workers.broker",
     "workers.celery:consuming": "workers.process.worker",
+    "webapp.views.mining:LINE_KINDS": "webapp.presenters.patch_text",
+    "webapp.views.mining:MAX_SHOWN_LINES": "webapp.presenters.patch_text",
     "workers.celery:expect_run": "workers.process.tasks",
     "workers.celery:is_consuming": "workers.process.worker",
     "workers.celery:take_runs": "workers.process.tasks",

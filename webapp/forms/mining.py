@@ -5,10 +5,11 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 
+from evaluations.digests import digest_of
 from evaluations.errors import InputError
 from evaluations.models import Benchmark
 from evaluations.models.mining import Candidate, MinedRepository
-from evaluations.services.tasks import mining, recipes
+from evaluations.services.tasks import mining, mining_goals, recipes
 from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 from webapp.forms.datasets import TYPE_CHOICES, ConfigForm, LongText
 
@@ -24,6 +25,14 @@ class MiningForm(ConfigForm):
         label="Repository",
         max_length=500,
         help_text="A git URL, GitHub's owner/name, or a name in benchmark.toml.",
+    )
+    until_ready = forms.IntegerField(
+        label="Fit tasks to find",
+        min_value=1,
+        max_value=mining_goals.MAX_GOAL,
+        required=False,
+        help_text="Such as 20. Goes back past the limit until so many agent tasks are ready with no "
+        "open finding about their prompt, and accepts those. Leave it empty to decide on each yourself.",
     )
     since = forms.CharField(max_length=200, required=False, help_text="A date such as 2025-03-31, or a tag.")
     limit = forms.IntegerField(
@@ -87,6 +96,7 @@ class MiningForm(ConfigForm):
 
 
 class CandidateForm(forms.Form):
+    seen = forms.CharField(required=False, widget=forms.HiddenInput)
     task_types = forms.MultipleChoiceField(label="Tasks to make", widget=forms.CheckboxSelectMultiple)
     prompt = LongText(12, label="Agent prompt")
 
@@ -94,6 +104,7 @@ class CandidateForm(forms.Form):
         super().__init__(*arguments, **options)
         self.candidate = candidate
         self.initial = {name: getattr(candidate, name) for name in ("task_types", "prompt", "edit_prompt")}
+        self.initial["seen"] = digest_of(candidate.prompt, candidate.edit_prompt, candidate.snippets)
         possible = {
             AGENT_NAME: True,
             EDIT_NAME: candidate.edit_patch,
@@ -118,6 +129,15 @@ class CandidateForm(forms.Form):
                 label=f"Autocomplete snippets, hunk {number}",
                 help_text=f"In {hunk['path']}. One a line.",
                 initial="\n".join(hunk["lines"]),
+            )
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("seen") not in ("", self.initial["seen"]):
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            self.data["seen"] = self.initial["seen"]  # type: ignore[index]
+            raise forms.ValidationError(
+                "Someone changed this candidate while you had it open, so nothing was saved. Saving again "
+                f"replaces their text. The agent prompt is now: {self.candidate.prompt}"
             )
 
     def edits(self) -> dict[str, Any]:

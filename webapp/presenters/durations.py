@@ -12,3 +12,8 @@ def duration(seconds: float | None) -> str:
     if minutes < 60:
         return f"{minutes} min {rest} s".removesuffix(" 0 s")
     return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+
+
+def roughly(seconds: float) -> str:
+    """For an estimate, which is not good to the second."""
+    return duration(max(round(seconds / 60), 1) * 60)

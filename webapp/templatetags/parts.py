@@ -11,10 +11,11 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
-from evaluations.models import Run, Submission, Task
+from evaluations.models import Role, Run, Submission, Task
 from evaluations.services.people import permissions, visibility
 from webapp import navigation
 from webapp.presenters.durations import UNKNOWN, duration
+from webapp.presenters.first_steps import guide
 from webapp.presenters.flags import without_flags
 from webapp.presenters.markdown import render_markdown
 
@@ -167,3 +168,11 @@ def benchmark_navigation(context: template.Context) -> dict[str, Any]:
         "menu": menu,
         "in_menu": any(link.current for link in menu),
     }
+
+
+@register.inclusion_tag("parts/first_steps.html", takes_context=True)
+def first_steps(context: template.Context) -> dict[str, Any]:
+    request = context["request"]
+    return (
+        guide(request.benchmark, request.resolver_match.url_name) if request.role == Role.MAINTAINER else {}
+    )

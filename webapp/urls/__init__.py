@@ -7,6 +7,7 @@ AREAS = [
     "boards",
     "evaluating",
     "datasets",
+    "curating",
     "recipes",
     "chains",
     "assistants",

@@ -11,6 +11,11 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("b/<slug:slug>/export/", datasets.export, name="export"),
     path("b/<slug:slug>/mine/", mining.mine, name="mine"),
     path("b/<slug:slug>/mine/repositories/<int:repository_id>/", mining.mine_again, name="mine_again"),
+    path(
+        "b/<slug:slug>/mine/repositories/<int:repository_id>/progress/",
+        mining.progress,
+        name="mining_progress",
+    ),
     path("b/<slug:slug>/mine/candidates/", mining.decide, name="decide_candidates"),
     path("b/<slug:slug>/mine/candidates/<int:candidate_id>/", mining.candidate, name="candidate"),
 ]

@@ -1,5 +1,7 @@
 """Mining a repository, and deciding on its candidates."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, QuerySet
@@ -7,21 +9,23 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Role, Run
-from evaluations.models.mining import Candidate
+from evaluations.models import Benchmark, Role, Run, Task
+from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.run_kinds import RunKind
-from evaluations.services.tasks import candidates, importing, mining
+from evaluations.services.queueing.status import stall_of
+from evaluations.services.tasks import candidates, importing, mining, mining_goals
+from evaluations.services.tasks.funnel import PATCHES
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.forms.mining import CandidateForm, MiningForm
 from webapp.parameters import whole_number
+from webapp.presenters.durations import roughly
+from webapp.presenters.patch_text import marked_lines
 
 ROWS_A_PAGE = 50
-PATCHES = ("gold_patch", "test_patch", "edit_patch", "autocomplete_patch")
-MAX_SHOWN_LINES = 1500
-LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk", "d": "file"}
 
 
 def _own(benchmark: Benchmark) -> QuerySet[Candidate]:
@@ -47,7 +51,10 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         else:
             settings = form.settings()
             repository = mining.set_up(benchmark, form.name, form.url, user=request.user, **settings)
-            mining.request_mining(repository, request.user, accept=settings["accept"])
+            if said["until_ready"]:
+                mining_goals.start(repository, said["until_ready"], request.user)
+            else:
+                mining.request_mining(repository, request.user, accept=settings["accept"])
             return redirect("mine", benchmark.slug)
 
     state = request.GET.get("state") if request.GET.get("state") in Candidate.State.values else "proposed"
@@ -56,7 +63,9 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         request.GET.get("page")
     )
     tasks = list(benchmark.tasks.filter(key__in=[each.key for each in page])) if state == "accepted" else []
-    runs = benchmark.runs.filter(kind=RunKind.MINE).order_by("-pk")
+    runs = benchmark.runs.filter(kind=RunKind.MINE).exclude(payload__has_key="towards_goal").order_by("-pk")
+    funnels = [_funnel(each) for each in repositories]
+    places = {place.candidate.pk: place for each in funnels for place in each["progress"].funnel.places}
     context = {
         "form": form,
         "repositories": repositories,
@@ -65,10 +74,45 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         "state": state,
         "tabs": [(each, counts.get(each.value, 0)) for each in Candidate.State],
         "any_found": bool(counts),
+        "funnels": [
+            each
+            for each in funnels
+            if each["running"] or each["repository"].goal_reason or each["progress"].funnel.places
+        ],
         "page": page,
-        "rows": [(each, [task for task in tasks if task.key == each.key]) for each in page],
+        "rows": [
+            (each, [task for task in tasks if task.key == each.key], places.get(each.pk)) for each in page
+        ],
     }
     return render(request, "datasets/mine.html", context, status=400 if form.is_bound else 200)
+
+
+@allow(Role.MAINTAINER)
+@never_cache
+def progress(request: Request, benchmark: Benchmark, repository_id: int) -> HttpResponse:
+    """The funnel, which the page polls. When the work ends, the whole page is loaded again."""
+    context = _funnel(get_object_or_404(benchmark.mined_repositories, pk=repository_id))
+    return (
+        render(request, "datasets/funnel.html", context) if context["busy"] else HttpResponseClientRefresh()
+    )
+
+
+def _funnel(repository: MinedRepository) -> dict[str, Any]:
+    now = mining_goals.progress_of(repository)
+    running = repository.goal_state == MinedRepository.GoalState.RUNNING
+    waiting = [place.task for place in now.funnel.places if place.candidate.state == Candidate.State.PROPOSED]
+    states = [task.state_in_use if task else Task.State.PENDING for task in waiting]
+    busy = running or bool(now.funnel.checking)
+    return {
+        "repository": repository,
+        "progress": now,
+        "running": running,
+        "busy": busy,
+        "time_left": now.seconds_left and roughly(now.seconds_left),
+        "to_curate": states.count(Task.State.READY),
+        "unvalidated": states.count(Task.State.PENDING),
+        "stalled": busy and stall_of(repository.benchmark.runs.all()),
+    }
 
 
 @allow(Role.MAINTAINER)
@@ -78,6 +122,12 @@ def mine_again(request: Request, benchmark: Benchmark, repository_id: int) -> Ht
     if "stop" in request.POST:
         mining.stop_schedule(repository)
         messages.success(request, f"{repository} will be mined only when you ask.")
+    elif "stop_goal" in request.POST:
+        mining_goals.stop(repository)
+    elif "resume_goal" in request.POST and repository.goal:
+        mining_goals.start(repository, repository.goal, request.user, limit=repository.limit)
+    elif "check" in request.POST:
+        mining.request_mining(repository, request.user, accept=False)
     else:
         mining.request_mining(repository, request.user, accept=repository.accept)
     return redirect("mine", benchmark.slug)
@@ -131,18 +181,6 @@ def candidate(request: Request, benchmark: Benchmark, candidate_id: int) -> Http
         "candidate": found,
         "form": form,
         "accepted": accepted,
-        "patches": [(title, _marked_lines(bytes(patch))) for title, patch in shown.items() if patch],
+        "patches": [(title, marked_lines(bytes(patch))) for title, patch in shown.items() if patch],
     }
     return render(request, "datasets/candidate.html", context, status=400 if form.is_bound else 200)
-
-
-def _marked_lines(patch: bytes) -> list[tuple[str, str]]:
-    """A candidate has no trees for the diff viewer until it is accepted, so its patches are shown as text."""
-    lines = patch.decode(errors="replace").replace("\r", "").removesuffix("\n").split("\n")
-    marked = [
-        (LINE_KINDS.get(line[:1], ""), line[:500])
-        for line in lines[:MAX_SHOWN_LINES]
-        if not line.startswith(("index ", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null"))
-    ]
-    rest = len(lines) - MAX_SHOWN_LINES
-    return marked + ([("hunk", f"And {count(rest, 'more line')}.")] if rest > 0 else [])

@@ -90,6 +90,8 @@ def task_page(request: Request, task: Task) -> HttpResponse:
     version = task.version
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else "prompt"
     latest = version.validations.order_by("pk").last() if version else None
+    # A new prompt keeps the runs of the validation before it.
+    ran = latest.gold_run.validation if latest and latest.gold_run else latest
     submissions = task.submissions.select_related("tool", "run", "task").order_by("tool__name", "pk")
     if spoiled := visibility.spoiled_by(request.user, task):
         task.title = spoiled.title
@@ -105,7 +107,7 @@ def task_page(request: Request, task: Task) -> HttpResponse:
         "validating": latest and latest.state == Validation.State.RUNNING,
         "busy": Run.objects.filter(version__task=task, status__in=Run.OPEN).exists(),
         "findings": task.validation.findings if task.validation else None,
-        "references": latest.runs.filter(kind=RunKind.REFERENCE).order_by("pk") if latest else [],
+        "references": ran.runs.filter(kind=RunKind.REFERENCE).order_by("pk") if ran else [],
         "history": visibility.history_for(request.user, task),
         "retirement": retiring.last_retirement(task),
         "prompt_templates": [f"task_types/{task.task_type}/prompt.html", "pages/prompt.html"],

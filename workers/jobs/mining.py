@@ -1,8 +1,8 @@
 """The job that mines a repository, or accepts candidates that were mined before."""
 
-from evaluations.models.mining import Candidate
+from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.payloads import MinePayload
-from evaluations.services.tasks import candidates, mining
+from evaluations.services.tasks import candidates, mining, mining_goals
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.jobs.progress import narrated
@@ -17,6 +17,9 @@ def mine(claim: Claim) -> None:
     said = []
     repositories = run.benchmark.mined_repositories
     if asked.repository and (repository := repositories.filter(pk=asked.repository).first()):
+        if mining_goals.StepPayload.from_json(run.payload).towards_goal:
+            _step(claim, repository)
+            return
         with narrated(claim, f"Read the history of {repository.name}") as say:
             history = mining.open_history(mining.url_of(repository))
             mined = mining.find_candidates(repository, history, say, claim.stop.wait)
@@ -26,6 +29,10 @@ def mine(claim: Claim) -> None:
         ]
         if asked.accept:
             chosen = own.filter(repository=repository, state=Candidate.State.PROPOSED)
+        else:
+            with narrated(claim, "Check the candidates") as say:
+                if checked := candidates.check(own.filter(repository=repository), run.user, say):
+                    said.append(f"Queued the validation of {count(checked, 'candidate')}.")
     if chosen:
         with narrated(claim, "Make tasks") as say:
             tasks = candidates.accept(chosen, run.user, say)
@@ -33,3 +40,10 @@ def mine(claim: Claim) -> None:
         if unusable := len(chosen) - len({task.key for task in tasks}):
             said.append(f"{count(unusable, 'candidate')} could not be used.")
     claim.finish(reason=" ".join(said), metrics={})
+
+
+def _step(claim: Claim, repository: MinedRepository) -> None:
+    with narrated(claim, f"Look for fit tasks in {repository.name}") as say:
+        warnings = mining_goals.step(repository, say, claim.stop.wait)
+    claim.finish(reason=" ".join(warnings[-3:]), metrics={})
+    mining_goals.queue_step(repository.pk)

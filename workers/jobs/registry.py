@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.db import DatabaseError, InterfaceError, connection
 
@@ -9,7 +10,9 @@ from evaluations.errors import InputError, NetworkError, PlatformError, RecipeEr
 from evaluations.metrics import RecipeFault
 from evaluations.models import Run
 from evaluations.registry import Registry
+from evaluations.run_kinds import traits_of
 from evaluations.services.grading import run_lifecycle
+from evaluations.services.tasks import mining_goals
 from evaluations.verdicts import ErrorCause
 from workers.claims import Claim
 
@@ -40,6 +43,9 @@ def execute(claim: Claim) -> None:
         if not _was_deleted(run):
             claim.failed = True
             _record(run, error)
+    if traits_of(run.kind).validates:
+        with suppress(DatabaseError):  # Periodic work does the same.
+            mining_goals.queue_due_steps()
 
 
 def _was_deleted(run: Run) -> bool:

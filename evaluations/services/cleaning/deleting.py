@@ -18,6 +18,7 @@ from evaluations.services.cleaning import pruning
 from evaluations.services.grading import run_lifecycle
 from evaluations.services.people import changes, tools
 from evaluations.services.storage import unused_assets
+from evaluations.services.tasks import proposed_tasks
 from evaluations.wording import count
 
 RUNS_AT_ONCE = 50
@@ -100,6 +101,7 @@ def remove_repository(repository: MinedRepository, user: User | None, *, with_ta
         repository.delete()
         changes.record(benchmark, user, f"removed the mined repository {name}, with its {went}.")
         Benchmark.touch(benchmark.pk)
+    proposed_tasks.discard_unwanted()
     return went
 
 

@@ -63,9 +63,12 @@ def _superseded_runs() -> QuerySet[Run]:
     settled = Q(submission__run__status=Run.Status.FINISHED) & ~Q(pk__in=deciding)
     validations = Run.objects.filter(pk__in=deciding).exclude(validation=None).values("validation")
     current = Task.objects.exclude(validation=None).values("validation")
+    # A mended prompt's validation is a copy, whose runs are those of the one before.
+    copied = Task.objects.filter(validation__gold_run__validation__isnull=False)
     revalidated = (
         Q(submission=None, validation__isnull=False, validation__lt=F("version__task__validation"))
         & ~Q(validation__in=current)
+        & ~Q(validation__in=copied.values("validation__gold_run__validation"))
         & ~Q(validation__in=validations)
     )
     lent = Run.objects.filter(cached_from=OuterRef("pk"))

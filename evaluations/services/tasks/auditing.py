@@ -113,7 +113,7 @@ def why_not_probed(task: Task) -> str:
     """Why the task cannot be probed, or "" if it can."""
     if not is_audited(task):
         return f"{task.type.label} tasks are not probed."
-    if task.state != Task.State.READY or task.manual_review:
+    if task.state_in_use != Task.State.READY or task.manual_review:
         return "Only a ready task that is graded by its tests can be probed."
     return "" if task.version and task.version.gold_tree else "The task has no gold to probe."
 

@@ -23,6 +23,7 @@ from evaluations.services.tasks import config_file, versions
 from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content, Importing
+from evaluations.task_types.repository.written_prompts import with_prompt, written_prompt
 from evaluations.trees.mirror import Mirror
 from evaluations.trees.sources import Repository
 
@@ -50,6 +51,7 @@ def import_records(
     seen: str | None = None,
     user: User | None = None,
     bundled: bool = False,
+    proposed: bool = False,
     progress: Callable[[str], object] = lambda origin: None,
 ) -> list[Task]:
     """Store tasks and reported scores, creating the benchmark if need be. Doing it again changes nothing.
@@ -57,7 +59,7 @@ def import_records(
     `config_text` replaces the benchmark's stored benchmark.toml, for the tasks that it has already too.
     `seen` is the digest of the text that the caller showed or read, and by default of the one stored now.
     If another is saved before this ends, the tasks are stored under it, unless `config_text` is a change
-    too: that raises `Overtaken`.
+    too: that raises `Overtaken`. With `proposed`, new tasks count nowhere until they are imported without it.
     """
     _check_field(Benchmark, "slug", slug, "The benchmark's slug")
     began_with = _benchmark_to_change(slug)
@@ -107,7 +109,7 @@ def import_records(
             if not bundled and (builder.built or wanted.text != stored.text):
                 Benchmark.objects.filter(pk=benchmark.pk).update(bundled=False)
                 benchmark.bundled = False
-            tasks = _store_tasks(benchmark, built, builder.mirror_names)
+            tasks = _store_tasks(benchmark, built, builder.mirror_names, proposed)
             for task in benchmark.tasks.select_related("version") if others else ():
                 if task.version_id in others:
                     versions.set_content(task, others[task.version_id])
@@ -257,7 +259,9 @@ def _gold_size(mirror: Mirror, content: Content) -> dict[str, int | None]:
     return {"gold_lines": sum(file.added + file.removed for file in files), "gold_files": len(files)}
 
 
-def _store_tasks(benchmark: Benchmark, built: list[_Built], mirror_names: dict[str, str]) -> list[Task]:
+def _store_tasks(
+    benchmark: Benchmark, built: list[_Built], mirror_names: dict[str, str], proposed: bool
+) -> list[Task]:
     by_name = {}
     for name in dict.fromkeys(each.store_name for each in built):
         by_name[name], _ = Store.objects.get_or_create(
@@ -270,10 +274,33 @@ def _store_tasks(benchmark: Benchmark, built: list[_Built], mirror_names: dict[s
             by_name[name], [tree for content in contents for tree in versions.trees_in(content)]
         )
     tasks = []
+    mended = {(task.key, task.task_type): task for task in versions.mended_tasks(benchmark)}
     for each in built:
+        if known := mended.get((each.key, each.task_type)):
+            each = _with_mended_prompt(each, known)
         task, _ = Task.objects.update_or_create(
-            benchmark=benchmark, key=each.key, task_type=each.task_type, defaults=each.fields
+            benchmark=benchmark,
+            key=each.key,
+            task_type=each.task_type,
+            defaults=each.fields,
+            create_defaults=each.fields | ({"state": Task.State.PROPOSED} if proposed else {}),
         )
+        if task.state == Task.State.PROPOSED and not proposed:
+            task.state = task.state_in_use
+            task.save(update_fields=["state"])
         versions.set_content(task, each.content, by_name[each.store_name])
         tasks.append(task)
     return tasks
+
+
+def _with_mended_prompt(built: _Built, task: Task) -> _Built:
+    """A prompt that a maintainer has replaced does not come back. One that is new to the task wins."""
+    content, tags = built.content, built.fields["tags"]
+    replaced = task.versions.filter(prompt=content.prompt, start_tree=content.start_tree).exists()
+    if not (replaced and task.version) or versions.MENDED_TAG in tags:
+        return built
+    return replace(
+        built,
+        content=with_prompt(content, written_prompt(task.version.content)),
+        fields=built.fields | {"title": task.title, "tags": versions.tagged_as_mended(tags)},
+    )

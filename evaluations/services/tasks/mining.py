@@ -121,7 +121,9 @@ def set_up(
         repository.every_hours, repository.accept = every_hours, accept
         repository.next_at = timezone.now() + timedelta(hours=every_hours) if every_hours else None
     repository.url, repository.user = url, user
-    repository.save()
+    repository.save(
+        update_fields=["since", "paths", "limit", "every_hours", "accept", "next_at", "url", "user"]
+    )
     return repository
 
 
@@ -129,18 +131,28 @@ def set_up(
 class Mined:
     candidates: list[Candidate] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    stopped_early: bool = False  # The last warning says why.
 
 
 def find_candidates(
-    repository: MinedRepository, history: "History", say: Say, wait: Callable[[float], object] = time.sleep
+    repository: MinedRepository,
+    history: "History",
+    say: Say,
+    wait: Callable[[float], object] = time.sleep,
+    *,
+    new: int | None = None,
 ) -> Mined:
-    """Store the new ones. Known ones count towards the limit, so a second run reaches no further back."""
+    """Store the new ones. Known ones count towards the limit, so a second run reaches no further back.
+
+    With `new`, it ends after so many new ones, and the default limit does not apply.
+    """
     from evaluations.mining.forges import RateLimited
 
     known = set(repository.candidates.values_list("commit", flat=True))
     proposer = _Proposer(repository, history, say, wait)
+    limit = repository.limit or (None if new or repository.since else DEFAULT_LIMIT)
     with closing(history.changes(repository.since, repository.paths)) as changes:
-        for change in islice(changes, repository.limit):
+        for change in islice(changes, limit):
             if change.commit.id in known:
                 continue
             known.add(change.commit.id)
@@ -150,11 +162,14 @@ def find_candidates(
                     candidate.save()
             except RateLimited as error:
                 proposer.warn(f"Stopped early. {error} Mining again goes on from here.")
+                proposer.mined.stopped_early = True
                 break
             except IntegrityError:
                 continue  # Another run has just stored it.
             say(f"Found {candidate.key}: {candidate.subject}")
             proposer.mined.candidates.append(candidate)
+            if len(proposer.mined.candidates) == new:
+                break
     MinedRepository.objects.filter(pk=repository.pk).update(mined_at=timezone.now())
     return proposer.mined
 

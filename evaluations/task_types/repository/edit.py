@@ -7,6 +7,7 @@ from evaluations.records import TaskRecord
 from evaluations.task_types.base import Content
 from evaluations.task_types.repository import AGENT_NAME, EDIT_NAME
 from evaluations.task_types.repository.base import RepositoryType
+from evaluations.task_types.repository.written_prompts import edit_prompt, written_prompt
 from evaluations.trees.mirror import Mirror
 from evaluations.trees.paths import show_path
 from evaluations.wording import some
@@ -25,7 +26,7 @@ class EditType(RepositoryType):
         return replace(
             content,
             start_tree=start,
-            prompt=f"{record.prompt.rstrip()}\n\nChange only the file `{path}`, and leave the tests alone.",
+            prompt=edit_prompt(record.prompt, path),
             data=content.data
             | {
                 "file": path,
@@ -36,9 +37,7 @@ class EditType(RepositoryType):
         )
 
     def record_of(self, mirror: Mirror, content: Content) -> TaskRecord:
-        return replace(
-            super().record_of(mirror, content), prompt=content.data.get("edit_prompt", content.prompt)
-        )
+        return replace(super().record_of(mirror, content), prompt=written_prompt(content))
 
     def file_to_edit(self, content: Content) -> str:
         return content.data["file"]

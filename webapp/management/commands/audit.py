@@ -72,7 +72,8 @@ class Command(GoldrunCommand):
         self, slug: str | None, wanted: dict[str, str], probe: bool, mutants: int | None
     ) -> None:
         benchmark = find_benchmark(slug)
-        if not (tasks := list(benchmark.tasks.filter(**wanted))):
+        considered = benchmark.tasks.all() if "key" in wanted else benchmark.tasks.accepted()
+        if not (tasks := list(considered.filter(**wanted))):
             raise InputError(
                 f"The benchmark {benchmark.slug} has no {'such ' if wanted else ''}task to audit."
             )

@@ -1,16 +1,22 @@
+import time
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from evaluations.errors import InputError
+from django.contrib.auth.models import User
+
+from evaluations.errors import InputError, PlatformError
 from evaluations.mining.tracker_exports import read_issues
 from evaluations.models import Benchmark
-from evaluations.models.mining import Candidate
+from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.recipes.config import Config, parse_config
-from evaluations.services.tasks import candidates, config_file, importing, mined_prompts, mining
+from evaluations.services.tasks import candidates, config_file, importing, mined_prompts, mining, mining_goals
+from evaluations.services.tasks.funnel import Stage
 from evaluations.wording import count
 from webapp.commandline.base import GoldrunCommand, add_flag, benchmark_slug, read_config
 from webapp.commandline.first_use import administrator
+from webapp.presenters.durations import duration, roughly
+from workers.process.waiting import POLL_SECONDS, OwnRuns, check_sandbox
 
 
 class Command(GoldrunCommand):
@@ -34,6 +40,13 @@ class Command(GoldrunCommand):
         )
         add_flag(parser, "accept", action="store_true", help="make tasks of every candidate")
         add_flag(
+            parser,
+            "until_ready",
+            type=int,
+            metavar="N",
+            help="go back until N agent tasks are ready with no finding about their prompt; accept those",
+        )
+        add_flag(
             parser, "every", type=int, metavar="HOURS", help="have a worker mine again so often; 0 stops it"
         )
 
@@ -45,6 +58,10 @@ class Command(GoldrunCommand):
             raise InputError(f"--limit must be from 1 to {mining.MAX_LIMIT:,}, not {limit}.")
         if every is not None and not 0 <= every <= mining.MAX_HOURS:
             raise InputError(f"--every must be from 0 to {mining.MAX_HOURS:,} hours, not {every}.")
+        if (goal := options["until_ready"]) is not None:
+            if not 0 < goal <= mining_goals.MAX_GOAL:
+                raise InputError(f"--until-ready must be from 1 to {mining_goals.MAX_GOAL:,}, not {goal}.")
+            check_sandbox(Benchmark())
         slug, user, given = benchmark_slug(benchmark), administrator(), read_config(config)
         seen = config_file.stored_digest(slug)
         name, url = mining.locate(repo, _config(slug, given), host_paths=True)
@@ -66,6 +83,9 @@ class Command(GoldrunCommand):
             every_hours=every,
         )
         mined_prompts.store_issues(repository, issues)
+        if goal:
+            self._mine_until(repository, goal, user, limit)
+            return
         found = mining.find_candidates(repository, history, self.progress).candidates
         self.progress(f"Found {count(len(found), 'new candidate')} in {name}.")
         waiting = repository.candidates.filter(state=Candidate.State.PROPOSED)
@@ -75,11 +95,57 @@ class Command(GoldrunCommand):
             for task in tasks:
                 self.row({"task": task.key, "task_type": task.task_type, "state": task.state})
             return
+        candidates.check(waiting, user, lambda message: None)
         for candidate in found:
             for task_type in candidate.task_types:
                 self.row({"task": candidate.key, "task_type": task_type, "state": candidate.state})
         if waiting.exists():
-            self.progress(f"Edit, accept or drop them at /b/{slug}/mine/, or run this again with --accept.")
+            self.progress(
+                f"`goldrun serve` validates and audits them, and shows them at /b/{slug}/curate/. "
+                "Or run this again with --accept."
+            )
+
+    def _mine_until(
+        self, repository: MinedRepository, goal: int, user: User | None, limit: int | None
+    ) -> None:
+        mining_goals.start(repository, goal, user, limit=limit)
+        try:
+            self._follow(repository)
+        finally:
+            mining_goals.stop(repository)
+        progress, slug = mining_goals.progress_of(repository), repository.benchmark.slug
+        funnel = progress.funnel
+        self.progress(f"{count(len(funnel.places), 'candidate')} in {duration(progress.seconds)}:")
+        for label, number in funnel.rows:
+            self.progress(f"{number:>6,}  {label}")
+        keys = [place.candidate.key for place in funnel.at(Stage.FIT)]
+        for task in repository.benchmark.tasks.in_use().filter(key__in=keys).order_by("key", "pk"):
+            self.row({"task": task.key, "task_type": task.task_type, "state": task.state})
+        if repository.goal_state == MinedRepository.GoalState.FAILED:
+            raise PlatformError(f"{repository.goal_reason} Run this again to go on.")
+        if repository.goal_state != MinedRepository.GoalState.REACHED:
+            self.progress(f"Only {progress.fit:,} of the {goal:,} were found. {repository.goal_reason}")
+        self.progress(
+            f"Next: `goldrun serve` validates the other task types. See the rest at /b/{slug}/mine/."
+        )
+
+    def _follow(self, repository: MinedRepository) -> None:
+        said: object = None
+        with OwnRuns() as own:
+            while mining_goals.is_running(repository):
+                mining_goals.queue_step(repository.pk)
+                if not (runs := mining_goals.open_runs(repository)):
+                    time.sleep(POLL_SECONDS)
+                own.add(*runs)
+                for run in own.as_they_end(runs[:1], self.progress):
+                    if run.reason and not (run.version_id or run.verdict):
+                        self.progress(run.reason)
+                now = mining_goals.progress_of(repository)
+                if said != (said := (now.fit, now.funnel.fell_out)):
+                    left = f" About {roughly(now.seconds_left)} left." if now.seconds_left else ""
+                    self.progress(
+                        f"{now.fit:,} of {now.goal:,} fit, and {now.funnel.fell_out:,} fell out.{left}"
+                    )
 
 
 def _config(slug: str, given: dict[str, Any]) -> Config:
