@@ -60,7 +60,7 @@ class MiningForm(ConfigForm):
     ) -> None:
         super().__init__(benchmark, user, *arguments, **options)
         if repository:
-            self.initial |= {name: getattr(repository, name) for name in SETTINGS}
+            self.initial.update({name: getattr(repository, name) for name in SETTINGS})
             self.initial.update(
                 repo=repository.name, shown=repository.name, paths=", ".join(repository.paths)
             )

@@ -87,11 +87,11 @@ def spoiled_by(user: Reader, task: Task) -> Task | None:
     """The task that this one's prompt would give away to this evaluator. None means the prompt is open."""
     if not task.type.gives_away or role_of(user, task.benchmark) != Role.EVALUATOR:
         return None
-    opened = task.history.filter(user_id=user.pk, action=HistoryEntry.Action.OPEN_PROMPT)
-    if opened.exists() or task.workspaces.filter(user_id=user.pk).exists() or has_seen_gold(user, task):
+    opened = task.history.filter(user_id=user.pk or 0, action=HistoryEntry.Action.OPEN_PROMPT)
+    if opened.exists() or task.workspaces.filter(user_id=user.pk or 0).exists() or has_seen_gold(user, task):
         return None
     siblings = task.benchmark.tasks.in_use().filter(key=task.key, task_type=task.type.gives_away)
-    return siblings.exclude(version=None).exclude(submissions__user_id=user.pk).first()
+    return siblings.exclude(version=None).exclude(submissions__user_id=user.pk or 0).first()
 
 
 def open_prompt(user: User, task: Task) -> None:
