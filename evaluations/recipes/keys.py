@@ -64,6 +64,18 @@ def _whole_number(value: Any, where: str) -> int:
     return value
 
 
+def _seconds_or_none(value: Any, where: str) -> int:
+    if type(value) is not int or not 0 <= value < 2**31:
+        raise _wrong(where, "a whole number of seconds, or 0 for none", value)
+    return value
+
+
+def _switch(value: Any, where: str) -> bool:
+    if not isinstance(value, bool):
+        raise _wrong(where, "true or false", value)
+    return value
+
+
 def _number(value: Any, where: str) -> float:
     if type(value) not in (int, float) or not 0 < value < math.inf:
         raise _wrong(where, "a number above zero", value)
@@ -172,6 +184,8 @@ RECIPE_KEYS: dict[str, Check] = {
     "services": _services,
     "server": _server,
     "timeout_seconds": _whole_number,
+    "regression_seconds": _seconds_or_none,
+    "patch_installs": _switch,
     "memory_mb": _whole_number,
     "disk_mb": _whole_number,
     "processes": _whole_number,

@@ -3,7 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-_LATER_KEYS = ("fallback",)
+REGRESSION_SECONDS = 120
+
+# Keys that were added later, each with the value that a stored recipe has without it.
+_LATER_KEYS = {"fallback": "", "regression_seconds": None, "patch_installs": True}
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,12 @@ class Recipe:
     ide_ignore: list[str] = field(default_factory=list)
     detected: list[str] = field(default_factory=list)  # The keys that came from the manifests.
     fallback: str = ""  # The `Fallback` that it was detected under.
+    regression_seconds: int | None = None  # For the wider suite. None for a task that never had the choice.
+    patch_installs: bool = True  # Whether what a patch declares is fetched and installed for it.
 
     def to_json(self) -> dict[str, Any]:
         """Keys that were added later are left out unless they are set, so that stored digests stay true."""
-        return {key: value for key, value in asdict(self).items() if value or key not in _LATER_KEYS}
+        return {key: value for key, value in asdict(self).items() if (key, value) not in _LATER_KEYS.items()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

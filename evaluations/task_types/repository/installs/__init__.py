@@ -1,0 +1,1 @@
+"""Grading a patch with the dependencies and entry points that it declares itself."""

@@ -1,0 +1,1 @@
+"""The wider suite: the tests of a repository beyond those that a task brings."""
