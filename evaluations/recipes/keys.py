@@ -120,6 +120,12 @@ def _environment(value: Any, where: str) -> dict[str, str]:
     return {_variable(name, where): str(item) for name, item in value.items()}
 
 
+def _checks(value: Any, where: str) -> dict[str, str]:
+    if not isinstance(value, dict) or not all(name.isprintable() and 0 < len(name) <= 40 for name in value):
+        raise _wrong(where, 'a table of short names, such as { lint = "ruff check ." }', value)
+    return {name: text(command, f"{where}.{name}") for name, command in value.items()}
+
+
 def _test_command(value: Any, where: str) -> str:
     command = text(value, where)
     for name in re.findall(r"(?<!\$)\{([\w-]+)\}", command):
@@ -184,6 +190,7 @@ RECIPE_KEYS: dict[str, Check] = {
     "services": _services,
     "server": _server,
     "timeout_seconds": _whole_number,
+    "checks": _checks,
     "regression_seconds": _seconds_or_none,
     "patch_installs": _switch,
     "memory_mb": _whole_number,

@@ -6,7 +6,7 @@ from typing import Any, Self
 REGRESSION_SECONDS = 120
 
 # Keys that were added later, each with the value that a stored recipe has without it.
-_LATER_KEYS = {"fallback": "", "regression_seconds": None, "patch_installs": True}
+_LATER_KEYS = {"fallback": "", "regression_seconds": None, "patch_installs": True, "checks": None}
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Recipe:
     fallback: str = ""  # The `Fallback` that it was detected under.
     regression_seconds: int | None = None  # For the wider suite. None for a task that never had the choice.
     patch_installs: bool = True  # Whether what a patch declares is fetched and installed for it.
+    checks: dict[str, str] | None = None  # Commands by name. None has them detected when they are run.
 
     def to_json(self) -> dict[str, Any]:
         """Keys that were added later are left out unless they are set, so that stored digests stay true."""

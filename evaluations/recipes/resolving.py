@@ -26,7 +26,7 @@ _SUITE_KEYS = {"test", "reports", "build", "workdir", "env"}
 _PLAIN_KEYS = (
     *("image", "platform", "folder", "workdir", "secrets", "protect", "ide_ignore"),
     *("timeout_seconds", "memory_mb", "disk_mb", "processes", "cpus"),
-    *("regression_seconds", "patch_installs"),
+    *("regression_seconds", "patch_installs", "checks"),
 )
 
 
