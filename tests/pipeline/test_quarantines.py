@@ -15,7 +15,7 @@ from evaluations.services.grading.validating import request_validation
 from evaluations.services.tasks.importing import import_records
 from evaluations.verdicts import Findings, Outcome
 from evaluations.verdicts import QuarantineCause as Cause
-from tests.support.shop import work_off
+from tests.support.shop import BASE, diff, work_off
 
 MESSAGES = {
     "new": "collection failure\nTraceback:\nE   ModuleNotFoundError: No module named 'yaml'",
@@ -139,3 +139,24 @@ def test_a_failed_install_quarantines_unless_the_network_failed(
     assert (validation.state, validation.findings.quarantine_cause) == (state, cause)
     assert validation.gold_run.cause == ("recipe" if cause else "network")
     assert "validate again" in validation.reason.lower()
+
+
+@pytest.mark.parametrize(
+    ("heading", "cause", "words"),
+    [
+        ("@unittest.skip('needs yaml')", Cause.NEW_TESTS_SKIPPED, "The reason given is: needs yaml."),
+        ("", Cause.GOLD_FAILS, "ModuleNotFoundError: No module named 'absent'"),
+    ],
+)
+def test_a_real_run_tells_a_skipped_new_test_from_a_failing_one(
+    db, local_sandbox, shop, heading, cause, words
+):
+    old = BASE["tests/test_prices.py"]
+    test = f"    {heading}\n    def test_new(self):\n        import absent\n"
+    new = f"{old}\n\nclass New(unittest.TestCase):\n{test}"
+    (task,) = shop.load(shop.record(test_patch=diff("tests/test_prices.py", new)))
+    validation = request_validation(task)
+    work_off()
+    validation.refresh_from_db()
+    assert validation.findings.quarantine_cause == cause
+    assert words in validation.reason

@@ -224,7 +224,8 @@ class DockerBackend(Backend):
         with engine_call("store a snapshot"):
             # Its commands have ended, and an engine can hang with a container paused.
             image = self._api.commit(sandbox.container_id, REPOSITORY, layer.key, pause=False, conf=config)
-        return replace(layer, reference=image["Id"], build=image["Id"])
+        reference = "sha256:" + image["Id"].removeprefix("sha256:")  # Podman leaves that out here alone.
+        return replace(layer, reference=reference, build=reference)
 
     def find(self, key: str) -> Layer | None:
         with engine_call("look for a snapshot"):
