@@ -28,6 +28,7 @@ class GradePayload(Payload):
 @dataclass(frozen=True)
 class ReferencePayload(Payload):
     tree: str
+    controls: bool = False  # Try the task type's control tests in this run.
 
 
 @dataclass(frozen=True)

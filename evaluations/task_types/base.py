@@ -56,6 +56,7 @@ class Reference:
 
     role: str  # A `ReferenceRole`.
     tree: str  # A solution tree, graded as a submission's would be.
+    controls: bool = False  # Whether it goes to `try_controls` in place of `execute`.
 
 
 class RunContext(Protocol):
@@ -162,6 +163,10 @@ class TaskType(ABC):
         """Sentences that put a submission before a reviewer."""
         return []
 
+    def flags_if_resolved(self, mirror: Mirror, content: Content, solution_tree: str) -> list[str]:
+        """Flags that need no run, but matter only for a pass. Nobody sees them before handing in."""
+        return []
+
     def measure(self, mirror: Mirror, content: Content, solution_tree: str) -> dict[str, Any]:
         """Figures that need no run, kept with the judgement's metrics."""
         return {}
@@ -173,6 +178,10 @@ class TaskType(ABC):
     def graded_tree(self, mirror: Mirror, content: Content, solution_tree: str) -> str:
         """The tree that `execute` gets."""
         return solution_tree
+
+    def whole_gold(self, content: Content) -> str:
+        """The solution tree of the real fix, where `gold_tree` may lack a part of it. Otherwise ""."""
+        return ""
 
     def cache_parts(self, content: Content, findings: Findings) -> list[Any]:
         """All that an outcome depends on besides the graded tree, the recipe and the snapshot."""
@@ -188,6 +197,14 @@ class TaskType(ABC):
     @abstractmethod
     def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         """Run a graded tree. `findings` is None in a reference run."""
+
+    def try_controls(self, bench: RunContext, content: Content, tree: str) -> Outcome:
+        """A reference run with control tests, which must fail. It shows whether submissions can have them."""
+        return self.execute(bench, content, tree, None)
+
+    def names_of_controls(self, outcome: Outcome) -> list[str]:
+        """What a run's log calls its control tests, which is different in every run."""
+        return []
 
     @abstractmethod
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from evaluations.trees.git import run_git
@@ -46,11 +47,14 @@ def mask(text: str) -> str:
     return text
 
 
-def compare_logs(gold: bytes, ours: bytes, start: int = 0) -> Excerpt:
+def compare_logs(gold: bytes, ours: bytes, start: int = 0, alike: Sequence[str] = ()) -> Excerpt:
+    """`alike` are names that stand for the same thing: those of each run's control tests."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for side, log in (("gold", gold), ("ours", ours)):
             text = mask(as_text(log).replace("\r\n", "\n"))
+            for word in alike:
+                text = re.sub(re.escape(word), "<control>", text, flags=re.IGNORECASE)
             (folder / side).write_bytes(text.removesuffix("\n").encode() + b"\n")
         arguments = ["diff", "--no-index", "--text", "gold", "ours"]
         difference = run_git(folder, *arguments, cwd=folder, allowed_exits=(0, 1))

@@ -22,6 +22,7 @@ LINES_TO_CATCH_UP = 2000
 def tab_context(request: Request, run: Run) -> dict[str, Any]:
     steps = steps_of(run)
     context: dict[str, Any] = {"steps": steps, "comparable": bool(steps and _gold_run(run))}
+    context["controls"] = _controls(run)
     if query := words(request, "q").partition("\n")[0]:
         matches, more = logs.search(steps, query)
         return context | {"query": query, "matches": matches, "more_matches": more}
@@ -63,7 +64,9 @@ def log_comparison(request: Request, run: Run, step_id: int) -> HttpResponse:
         if step.pk == step_id:
             start = whole_number(request, "row")
             theirs = logs.whole_log(gold_step) if gold_step else b""
-            excerpt = compare_logs(theirs, logs.whole_log(step), start)
+            excerpt = compare_logs(
+                theirs, logs.whole_log(step), start, _controls(run) + _controls(_gold_run(run))
+            )
             context = {"run": run, "step": step, "gold_step": gold_step, "excerpt": excerpt, "start": start}
             return render(request, "logs/comparison.html", context)
     raise Http404
@@ -96,6 +99,10 @@ def _own_steps(run: Run) -> list[Step]:
 def _gold_run(run: Run) -> Run | None:
     found = run.validation.gold_run if run.validation else None
     return found if found and found.role == ReferenceRole.GOLD and found != run and not run.is_open else None
+
+
+def _controls(run: Run | None) -> list[str]:
+    return run.version.task.type.names_of_controls(run.outcome) if run and run.version and run.outcome else []
 
 
 def _counterpart(step: Step, theirs: list[Step]) -> Step | None:

@@ -26,7 +26,7 @@ from workers.context import WorkerContext
 from workers.jobs.fallbacks import try_fallbacks
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
-GRADER_VERSION = 2
+GRADER_VERSION = 3
 
 MANUAL_REASON = "This task is under manual review: a person reads the log and gives the verdict."
 
@@ -42,8 +42,12 @@ def run_reference(claim: Claim) -> None:
     assert version
     task_type, content = version.task.type, version.content
     context = WorkerContext(claim, mirrors.open_mirror(version))
-    tree = task_type.graded_tree(context.mirror, content, ReferencePayload.from_json(claim.run.payload).tree)
-    outcome = task_type.execute(context, content, tree, None)
+    asked = ReferencePayload.from_json(claim.run.payload)
+    tree = task_type.graded_tree(context.mirror, content, asked.tree)
+    if asked.controls:
+        outcome = task_type.try_controls(context, content, tree)
+    else:
+        outcome = task_type.execute(context, content, tree, None)
     claim.finish(outcome, tree=tree, **context.run_fields(task_type.sandbox_spec(context.mirror, content)))
     if task := Task.objects.filter(version=version, validation=claim.run.validation).first():
         auditing.audit_quietly(task)  # This run was the validation's last.
@@ -107,6 +111,9 @@ def _test(
         )
     judgement = task_type.judge(content, findings, outcome)
     judgement = _with_metrics(judgement, task_type.measure(mirror, content, solution_tree))
+    if judgement.verdict == Verdict.RESOLVED:
+        doubts = task_type.flags_if_resolved(mirror, content, solution_tree)
+        judgement = replace(judgement, flags=[*judgement.flags, *doubts])
     cacheable = not (earlier or outcome.limit) and judgement.verdict in (Verdict.RESOLVED, Verdict.UNRESOLVED)
     fields |= judgement.run_fields() | {
         "tree": tree,
@@ -134,13 +141,18 @@ def _controlled_findings(
     version, gold, findings = claim.run.version, validation.gold_run, validation.findings
     assert version
     task_type, content = version.task.type, version.content
-    if not gold or task_type.judge(content, findings, outcome).verdict == Verdict.RESOLVED:
+    moved = judging.ids_may_have_moved(findings, outcome)
+    if not gold or (task_type.judge(content, findings, outcome).verdict == Verdict.RESOLVED and not moved):
         return findings
     control_key = validation.pk, validation.created_at, snapshot  # A restore can use an id again.
     proven = gold.environment.get("snapshot") == snapshot or control_key in _controlled
-    if proven and not judging.ids_may_have_moved(findings, outcome):
+    if proven and not moved:
         return findings
-    tree = task_type.graded_tree(context.mirror, content, ReferencePayload.from_json(gold.payload).tree)
+    tree = task_type.graded_tree(
+        context.mirror,
+        content,
+        task_type.whole_gold(content) or ReferencePayload.from_json(gold.payload).tree,
+    )
     with claim.steps_as(StepRole.GOLD_CONTROL):
         # Where the tree is not the whole answer, only a reference run knows what gold does beside it.
         control = task_type.execute(context, content, tree, findings if task_type.cacheable else None)

@@ -1,5 +1,7 @@
 """The job behind "Try it": one gold run and one baseline run under a benchmark.toml that is not saved."""
 
+from dataclasses import replace
+
 from evaluations.metrics import TrialMetrics
 from evaluations.payloads import TrialPayload
 from evaluations.run_kinds import ReferenceRole
@@ -35,7 +37,7 @@ def try_recipe(claim: Claim) -> None:
 def try_content(claim: Claim, context: WorkerContext, task_type: TaskType, content: Content) -> Findings:
     """What validating would find, going by one run of each reference."""
     outcomes: dict[str, list[Outcome]] = {ReferenceRole.BASELINE: []}
-    for reference in dict.fromkeys(task_type.references(content)):
+    for reference in dict.fromkeys(replace(each, controls=False) for each in task_type.references(content)):
         tree = task_type.graded_tree(context.mirror, content, reference.tree)
         with claim.steps_as(reference.role):
             outcome = task_type.execute(context, content, tree, None)

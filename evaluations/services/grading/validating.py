@@ -35,7 +35,7 @@ def request_validation(task: Task, *, again: bool = False, turn: int = 0) -> Val
         queue.enqueue(
             task.benchmark,
             RunKind.REFERENCE,
-            ReferencePayload(reference.tree),
+            ReferencePayload(reference.tree, reference.controls),
             version=version,
             validation=validation,
             role=reference.role,
@@ -70,6 +70,7 @@ def conclude(validation: Validation) -> None:
         return
     findings = _recipe_fault(broken) if broken else _findings(task, validation, runs)
     validation.stored_findings, validation.reason = findings.to_json(), findings.quarantine
+    validation.gold_run = broken or _gold_to_show(findings, runs)
     if not findings.quarantine:
         _end(validation, Validation.State.READY)
     elif runs and _may_fall_back(task, validation.version, findings):
@@ -187,6 +188,15 @@ def give_up(task: Task, reason: str) -> None:
 def _recipe_fault(run: Run) -> Findings:
     return quarantined(
         QuarantineCause(run.metrics.get("quarantine_cause", QuarantineCause.OTHER)), run.reason
+    )
+
+
+def _gold_to_show(findings: Findings, runs: list[Run]) -> Run | None:
+    """The gold run that is most like a submission's: with control tests if those get them."""
+    wanted = findings.has_controls
+    golds = [run for run in runs if run.role == ReferenceRole.GOLD]
+    return min(
+        golds, key=lambda run: ReferencePayload.from_json(run.payload).controls != wanted, default=None
     )
 
 

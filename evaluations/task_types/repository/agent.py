@@ -12,6 +12,7 @@ class AgentType(RepositoryType):
     label = "Agent"
     summary = "The assistant gets the issue and the whole repository, and works by itself."
     where_to_work = "Resolve this by changing the repository in the working folder."
+    asks_for_whole_fix = True
 
     def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
         return content

@@ -7,7 +7,6 @@ import posixpath
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from evaluations import judging, quarantines
@@ -22,6 +21,7 @@ from evaluations.records import TaskRecord
 from evaluations.run_kinds import ReferenceRole
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
+from evaluations.task_types.repository.ownership import Ownership, changed_paths
 from evaluations.trees.files import File
 from evaluations.trees.mirror import EMPTY_TREE
 from evaluations.verdicts import Findings, Judgement, Outcome, QuarantineCause
@@ -53,6 +53,7 @@ BEYOND_FALLBACKS = (QuarantineCause.PAST_LIMIT, QuarantineCause.FLAKY, Quarantin
 class RepositoryType(TaskType):
     has_repository_recipe = True
     where_to_work = "The repository is in the working folder."
+    asks_for_whole_fix = False  # Otherwise the start tree has all of the fix but one part.
 
     @abstractmethod
     def pose(self, mirror: Mirror, record: TaskRecord, content: Content) -> Content:
@@ -166,7 +167,7 @@ class RepositoryType(TaskType):
         return replace(content, recipe=replace(recipe, fallback=str(fallback)))
 
     def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
-        hidden = hidden_paths(mirror, content)
+        is_the_tasks = self._ownership(mirror, content).is_the_tasks
         folders = {posixpath.normpath(suite.workdir) for suite in content.recipe.suites}
         modules = [posixpath.normpath(f"{folder}/{name}") for folder in folders for name in RUNNER_MODULES]
         shadows = tuple(
@@ -177,8 +178,11 @@ class RepositoryType(TaskType):
             for ending in (".py", "/__init__.py")
         )
         return lambda path: (
-            path in hidden or path in shadows or is_runner_config(path, content.recipe.protect)
+            path in shadows or is_runner_config(path, content.recipe.protect) or is_the_tasks(path)
         )
+
+    def _ownership(self, mirror: Mirror, content: Content) -> Ownership:
+        return Ownership(mirror, content, self.asks_for_whole_fix)
 
     def upstream_base(self, mirror: Mirror, content: Content) -> str:
         return content.trees.get("upstream_base", "")
@@ -196,13 +200,27 @@ class RepositoryType(TaskType):
         }
         return [f"Changes a file that {what}: {some(paths)}." for what, paths in concerns.items() if paths]
 
+    def flags_if_resolved(self, mirror: Mirror, content: Content, solution_tree: str) -> list[str]:
+        from evaluations.task_types.repository import copied_literals
+
+        ownership = self._ownership(mirror, content)
+        copied = copied_literals.copies_hidden_tests(ownership, solution_tree)
+        return ownership.doubts(solution_tree) + [copied_literals.FLAG] * copied
+
     def graded_tree(self, mirror: Mirror, content: Content, solution_tree: str) -> str:
         protected = self.is_protected(mirror, content)
         to_gold = mirror.changes(solution_tree, content.tests_tree)
-        return mirror.edit(solution_tree, {path: entry for path, entry in to_gold.items() if protected(path)})
+        restored = {path: entry for path, entry in to_gold.items() if protected(path)}
+        return mirror.edit(solution_tree, self._ownership(mirror, content).edits(solution_tree) | restored)
+
+    def whole_gold(self, content: Content) -> str:
+        # A dataset's test patch may hold source that is part of the fix.
+        return content.tests_tree if content.gold_tree else ""
 
     def cache_parts(self, content: Content, findings: Findings) -> list[Any]:
-        return []
+        from evaluations.task_types.repository import hidden_run
+
+        return hidden_run.cache_parts(findings)
 
     def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
         return SandboxSpec(content.recipe, content.trees["snapshot"])
@@ -217,8 +235,9 @@ class RepositoryType(TaskType):
     def references(self, content: Content) -> list[Reference]:
         if self.unfit(content):
             return []
-        golds = [Reference(ReferenceRole.GOLD, content.gold_tree)] if content.gold_tree else []
-        return [*golds, Reference(ReferenceRole.BASELINE, content.start_tree)] * REPEATS
+        golds = [Reference(ReferenceRole.GOLD, self.whole_gold(content))] if content.gold_tree else []
+        references = [*golds, Reference(ReferenceRole.BASELINE, content.start_tree)] * REPEATS
+        return [replace(references[0], controls=bool(golds)), *references[1:]]
 
     def unfit(self, content: Content) -> str:
         """Why the task cannot open, where that is plain without running anything."""
@@ -227,16 +246,30 @@ class RepositoryType(TaskType):
         return ""
 
     def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
-        from evaluations.task_types.repository.suites import run_suites
+        from evaluations.task_types.repository import hidden_run
 
+        hidden = hidden_paths(bench.mirror, content)
         with bench.sandbox(self.sandbox_spec(bench.mirror, content), tree) as sandbox:
-            outcome = run_suites(bench, sandbox, content.recipe)
-        if findings is None:
-            test_patch = bench.mirror.read_file(content.trees["patches"], "test_patch")
-            outcome.data[quarantines.NEW_TESTS] = quarantines.tests_named_in(test_patch, outcome.tests)
-        return outcome
+            outcome = hidden_run.run(bench, sandbox, content.recipe, tree, hidden, findings)
+        return outcome if findings else _with_new_tests(bench.mirror, content, outcome)
+
+    def try_controls(self, bench: RunContext, content: Content, tree: str) -> Outcome:
+        from evaluations.task_types.repository import hidden_run
+
+        spec, hidden = self.sandbox_spec(bench.mirror, content), hidden_paths(bench.mirror, content)
+        outcome = hidden_run.try_controls(
+            bench, lambda: bench.sandbox(spec, tree), content.recipe, tree, hidden
+        )
+        return _with_new_tests(bench.mirror, content, outcome)
+
+    def names_of_controls(self, outcome: Outcome) -> list[str]:
+        from evaluations.task_types.repository.control_tests import names_in
+
+        return names_in(outcome)
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
+        from evaluations.task_types.repository import hidden_run
+
         if reason := self.unfit(content):
             return quarantines.quarantined(QuarantineCause.NO_TEST_COMMAND, reason)
         golds = outcomes.get(ReferenceRole.GOLD, [])
@@ -250,23 +283,20 @@ class RepositoryType(TaskType):
                 content.data["pass_to_pass"],
                 lambda theirs, ours: _match_ids(content.recipe, theirs, ours, aliases),
             )
-        findings = judging.validate(content.recipe, outcomes[ReferenceRole.BASELINE], golds, listed)
+        findings = hidden_run.validate(content.recipe, outcomes[ReferenceRole.BASELINE], golds, listed)
         if golds and findings.quarantine_cause != QuarantineCause.GOLD_FAILS:
             findings.warnings += quarantines.gold_failure_warnings(golds[0])
         return findings
 
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
-        return judging.judge(content.recipe, findings, outcome)
+        from evaluations.task_types.repository import hidden_run
+
+        return hidden_run.judge(content.recipe, findings, outcome)
 
 
 def hidden_paths(mirror: Mirror, content: Content) -> frozenset[str]:
     """The test patch's paths: added, changed, deleted, and both sides of a rename."""
-    return _changed_paths(mirror, content.gold_tree or content.base_tree, content.tests_tree)
-
-
-@lru_cache(maxsize=256)
-def _changed_paths(mirror: Mirror, old: str, new: str) -> frozenset[str]:
-    return frozenset(mirror.changes(old, new))
+    return changed_paths(mirror, content.gold_tree or content.base_tree, content.tests_tree)
 
 
 def _history(record: TaskRecord, importing: Importing) -> dict[str, Any]:
@@ -275,6 +305,12 @@ def _history(record: TaskRecord, importing: Importing) -> dict[str, Any]:
     # A dataset dates a pull request by its opening, and the commit under it can be much later.
     day = max(facts[0], record.date or facts[0])
     return {HISTORY: {"date": day.isoformat(), "tag": facts[1]}}
+
+
+def _with_new_tests(mirror: Mirror, content: Content, outcome: Outcome) -> Outcome:
+    test_patch = mirror.read_file(content.trees["patches"], "test_patch")
+    outcome.data[quarantines.NEW_TESTS] = quarantines.tests_named_in(test_patch, outcome.tests)
+    return outcome
 
 
 def _apply(mirror: Mirror, tree: str, patch: bytes, what: str) -> str:
@@ -299,6 +335,7 @@ def _match_ids(
     recipe: Recipe, theirs: Sequence[str], ours: Collection[str], aliases: dict[str, list[str]]
 ) -> dict[str, list[str]]:
     from evaluations.reports.ids import match_ids
+    from evaluations.task_types.repository import identity
     from evaluations.task_types.repository.suites import id_prefix
 
     matches: dict[str, list[str]] = {test: [] for test in theirs}
@@ -306,5 +343,6 @@ def _match_ids(
         prefix = id_prefix(recipe, suite)
         bare = [test.removeprefix(prefix) for test in ours if test.startswith(prefix)]
         for test, found in match_ids(theirs, bare, aliases).items():
-            matches[test] += [prefix + match for match in found]
+            found = found or identity.like_moving(test, bare)
+            matches[test] += identity.with_repeats([prefix + match for match in found], ours)
     return matches
