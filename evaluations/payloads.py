@@ -49,6 +49,7 @@ class MinePayload(Payload):
     repository: int | None = None  # The mined repository whose history is to be read.
     accept: bool = False  # Make tasks of all its proposed candidates.
     candidates: Sequence[int] = ()  # Candidates found before, to make tasks of.
+    towards_goal: bool = False  # Take one step towards the repository's goal, in place of all that.
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,14 @@ class TaskType(ABC):
         """A line for lists."""
         return next((line.strip("# \t") for line in content.prompt.splitlines() if line.strip("# \t")), "")
 
+    def written_prompt(self, content: Content) -> str:
+        """The part of the prompt that a person wrote, without what the type adds to it."""
+        return content.prompt
+
+    def with_prompt(self, content: Content, prompt: str) -> Content:
+        """The same task with that part replaced."""
+        return replace(content, prompt=prompt)
+
     def reconfigure(self, mirror: Mirror, content: Content, config: Config) -> Content:
         """The same task under an edited benchmark.toml."""
         return content

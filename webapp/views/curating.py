@@ -20,7 +20,6 @@ from evaluations.services.grading import solutions
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import auditing, curating, retiring, shared_failures
 from evaluations.services.tasks.curating import Seen
-from evaluations.task_types.repository.written_prompts import with_prompt, written_prompt
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.presenters.patch_text import marked_lines
@@ -165,7 +164,7 @@ def _page(
     auditing.audit_quietly(task)
     version = solutions.current_version(task)
     mirror, fixed = mirrors.open_mirror(version), version.gold_tree or version.base_tree
-    stored = written_prompt(version.content)
+    stored = task.type.written_prompt(version.content)
     waiting = curating.waiting(task.benchmark)
     previous, following = _neighbours(waiting, task.pk)
     shared = shared_failures.shared_failures(Task.objects.filter(pk=task.pk)).get(task.pk)
@@ -202,7 +201,7 @@ def _findings(task: Task, typed: str | None) -> dict[str, Any]:
     found = list(stored.values())
     if typed is not None and not curating.why_not_mended(task):
         content = solutions.current_version(task).content
-        whole = with_prompt(content, typed[: curating.MAX_PROMPT_CHARS]).prompt
+        whole = task.type.with_prompt(content, typed[: curating.MAX_PROMPT_CHARS]).prompt
         probed = [each for each in found if each.kind == FindingKind.WEAK_TESTS]
         found = auditing.audit_prompt(task, whole) + probed
     return {

@@ -17,7 +17,7 @@ def mine(claim: Claim) -> None:
     said = []
     repositories = run.benchmark.mined_repositories
     if asked.repository and (repository := repositories.filter(pk=asked.repository).first()):
-        if mining_goals.StepPayload.from_json(run.payload).towards_goal:
+        if asked.towards_goal:
             _step(claim, repository)
             return
         with narrated(claim, f"Read the history of {repository.name}") as say:

@@ -17,7 +17,6 @@ from evaluations.run_kinds import RunKind
 from evaluations.services.grading import counting, solutions
 from evaluations.services.tasks import auditing, candidates, retiring, versions
 from evaluations.services.tasks.shared_failures import SharedFailure, shared_failures
-from evaluations.task_types.repository.written_prompts import written_prompt
 from evaluations.wording import count
 
 Action = HistoryEntry.Action
@@ -144,7 +143,7 @@ def _locked(task: Task, seen: Seen) -> Task:
 
 
 def _mend(task: Task, user: User, prompt: str, seen: Seen) -> int:
-    written = written_prompt(solutions.current_version(task).content)
+    written = task.type.written_prompt(solutions.current_version(task).content)
     prompt = prompt.replace("\r\n", "\n").strip()
     # A browser changes line ends, which must not cost a task its submissions.
     if prompt.splitlines() == written.strip().splitlines():

@@ -23,7 +23,6 @@ from evaluations.services.tasks import config_file, versions
 from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content, Importing
-from evaluations.task_types.repository.written_prompts import with_prompt, written_prompt
 from evaluations.trees.mirror import Mirror
 from evaluations.trees.sources import Repository
 
@@ -301,6 +300,6 @@ def _with_mended_prompt(built: _Built, task: Task) -> _Built:
         return built
     return replace(
         built,
-        content=with_prompt(content, written_prompt(task.version.content)),
+        content=task.type.with_prompt(content, task.type.written_prompt(task.version.content)),
         fields=built.fields | {"title": task.title, "tags": versions.tagged_as_mended(tags)},
     )

@@ -48,11 +48,6 @@ TURN_OF_OTHER_TYPES = MAX_GOAL + 1
 
 
 @dataclass(frozen=True)
-class StepPayload(MinePayload):
-    towards_goal: bool = False  # The mining run is a step, and does nothing else.
-
-
-@dataclass(frozen=True)
 class GoalProgress:
     goal: int
     funnel: Funnel
@@ -113,7 +108,7 @@ def queue_step(repository_id: int) -> None:
         last = _steps(repository).filter(created_at__gte=repository.goal_started_at).order_by("pk").last()
         if not (last and (last.status == Run.Status.CANCELLED or last.verdict == Verdict.ERROR)):
             if last is None or _has_news(repository, last):
-                payload = StepPayload(repository.pk, towards_goal=True)
+                payload = MinePayload(repository.pk, towards_goal=True)
                 queue.enqueue(repository.benchmark, RunKind.MINE, payload, repository.user)
             return
     _end(repository, State.FAILED if last.verdict else State.STOPPED, last.reason)

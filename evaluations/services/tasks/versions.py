@@ -15,7 +15,6 @@ from evaluations.services.grading import regrading, solutions, validating
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types.base import Content
-from evaluations.task_types.repository.written_prompts import with_prompt
 
 MENDED_TAG = f"prompt {Candidate.Author.MAINTAINER.label}"
 
@@ -80,7 +79,7 @@ def set_content(
 def set_prompt(task: Task, prompt: str) -> None:
     """Give the task a maintainer's prompt. No test runs again for that. The caller holds the task's lock."""
     version = solutions.current_version(task)
-    content = with_prompt(version.content, prompt)
+    content = task.type.with_prompt(version.content, prompt)
     under_way = version.validations.filter(state=Validation.State.RUNNING).exists()
     set_content(task, content, proven_by=None if under_way else task.validation)
     task.title = task.type.title(TaskRecord("a maintainer", task.key, task.task_type, prompt), content)[:200]

@@ -7,7 +7,6 @@ from evaluations.records import TaskRecord
 from evaluations.task_types.base import Content
 from evaluations.task_types.repository import AGENT_NAME, EDIT_NAME
 from evaluations.task_types.repository.base import RepositoryType
-from evaluations.task_types.repository.written_prompts import edit_prompt, written_prompt
 from evaluations.trees.mirror import Mirror
 from evaluations.trees.paths import show_path
 from evaluations.wording import some
@@ -26,7 +25,7 @@ class EditType(RepositoryType):
         return replace(
             content,
             start_tree=start,
-            prompt=edit_prompt(record.prompt, path),
+            prompt=_whole_prompt(record.prompt, path),
             data=content.data
             | {
                 "file": path,
@@ -37,7 +36,14 @@ class EditType(RepositoryType):
         )
 
     def record_of(self, mirror: Mirror, content: Content) -> TaskRecord:
-        return replace(super().record_of(mirror, content), prompt=written_prompt(content))
+        return replace(super().record_of(mirror, content), prompt=self.written_prompt(content))
+
+    def written_prompt(self, content: Content) -> str:
+        return content.data.get("edit_prompt", content.prompt)
+
+    def with_prompt(self, content: Content, prompt: str) -> Content:
+        whole = _whole_prompt(prompt, content.data["file"])
+        return replace(content, prompt=whole, data=content.data | {"edit_prompt": prompt})
 
     def file_to_edit(self, content: Content) -> str:
         return content.data["file"]
@@ -53,6 +59,10 @@ class EditType(RepositoryType):
         if others := sorted(changed - {show_path(content.data["file"])}):
             flags.append(f"Changes more than the task's file: {some(others)}.")
         return flags
+
+
+def _whole_prompt(written: str, path: str) -> str:
+    return f"{written.rstrip()}\n\nChange only the file `{path}`, and leave the tests alone."
 
 
 EDIT = EditType()
