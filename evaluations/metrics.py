@@ -21,6 +21,17 @@ class WiderCounts(TypedDict):
     other_broken: int
 
 
+class FootprintMetrics(TypedDict):
+    """Under the key `footprint`, of a resolved patch on a repository. Its tests are left out."""
+
+    files: int
+    lines: int  # Added and removed.
+    gold_files: int
+    gold_lines: int
+    outside_gold: int  # Files that gold does not change.
+    adds_tests: bool
+
+
 class ProgressMetrics(TypedDict):
     """Of an import or a mining run, until it ends."""
 

@@ -42,6 +42,7 @@ class StepRole(StrEnum):
     WIDER = "wider_suite"  # The repository's other tests, on the submission.
     BASE_CONTROL = "base_control"  # The base commit, run to see that a test passed before it broke.
     OWN_INSTALL = "own_install"  # The submission again, without what only gold's manifests install.
+    MEASURE = "measure"  # Taken beside the verdict, such as a lint check.
     KEPT_SANDBOX = "kept_sandbox"  # Its log says where the sandbox was left.
 
 

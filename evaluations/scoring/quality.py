@@ -32,6 +32,8 @@ class TypicalFootprint:
     files_to_gold: float
     outside_gold: float  # The share of patches that change a file which gold does not.
     adds_tests: float
+    checked: int = 0  # The patches on which a lint or type check counts.
+    passes_checks: float | None = None
 
 
 @dataclass(frozen=True)
@@ -92,10 +94,13 @@ def _agreement(patches: Iterable[Votes]) -> Agreement | None:
 
 
 def _typical(patches: Sequence[Footprint]) -> TypicalFootprint:
+    checks = [each.passes_checks for each in patches if each.passes_checks is not None]
     return TypicalFootprint(
         patches=len(patches),
         lines_to_gold=median(each.lines / max(each.gold_lines, 1) for each in patches),
         files_to_gold=median(each.files / max(each.gold_files, 1) for each in patches),
         outside_gold=fmean(each.outside_gold > 0 for each in patches),
         adds_tests=fmean(each.adds_tests for each in patches),
+        checked=len(checks),
+        passes_checks=fmean(checks) if checks else None,
     )

@@ -139,6 +139,7 @@ class Footprint(NamedTuple):
     gold_lines: int
     outside_gold: int
     adds_tests: bool
+    passes_checks: bool | None = None  # All of those that gold passes. None where there is no such check.
 
 
 @dataclass(frozen=True, eq=False)

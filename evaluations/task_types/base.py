@@ -179,6 +179,12 @@ class TaskType(ABC):
         """Figures that need no run, kept with the judgement's metrics."""
         return {}
 
+    def measure_in_sandbox(
+        self, context: RunContext, content: Content, solution_tree: str, resolved: bool
+    ) -> dict[str, Any]:
+        """Figures that take a run of their own, once the verdict is in. They cannot change it."""
+        return {}
+
     def judge_unrun(self, judgement: Judgement | None) -> Judgement | None:
         """The last word on an empty or unapplied patch. None has an empty one run all the same."""
         return judgement

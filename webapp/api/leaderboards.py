@@ -61,7 +61,7 @@ class RowOut(Schema):
     columns: dict[str, float | None] = Field(description="The task type's own figures.")
     caveats: str = Field("", description="Of a release: its filters, a note, or why it was withdrawn.")
     would_merge: dict[str, int | float] = Field({}, description="From blind review. Empty with none.")
-    footprint: dict[str, int | float] = Field({}, description="Of its resolved patches, against gold.")
+    footprint: dict[str, int | float | None] = Field({}, description="Of its resolved patches, against gold.")
 
 
 class ComparisonOut(Schema):

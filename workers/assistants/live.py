@@ -40,11 +40,16 @@ git ls-files --others --directory --exclude-standard | sed 's,^,/,' > .git/info/
 
 def require_docker(benchmark: Benchmark) -> None:
     try:
-        backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=benchmark.bundled)
+        backend = choose_backend(home=settings.GOLDRUN_HOME, bundled=False)
     except InputError as error:
         raise InputError(NEEDS_DOCKER) from error
     if backend.name != "docker":
         raise InputError(NEEDS_DOCKER)
+    if choose_backend(home=settings.GOLDRUN_HOME, bundled=benchmark.bundled).name != backend.name:
+        raise InputError(
+            "Docker works, but it could not get the image that the sample runs in. "
+            "Pull that image or set GOLDRUN_DEFAULT_IMAGE, and start Goldrun again."
+        )
 
 
 class Live:

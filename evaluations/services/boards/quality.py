@@ -33,5 +33,8 @@ def read_footprints(tasks: QuerySet[Task]) -> list[Footprint]:
     resolved = Submission.objects.filter(
         task__in=tasks, counted=True, verdict=Verdict.RESOLVED, metrics__has_key="footprint"
     )
-    rows = resolved.values_list("tool", "task", "metrics__footprint").iterator()
-    return [Footprint(tool, task, **footprint) for tool, task, footprint in rows]
+    rows = resolved.values_list("tool", "task", "metrics__footprint", "metrics__checks").iterator()
+    return [
+        Footprint(tool, task, **footprint, passes_checks=all(checks.values()) if checks else None)
+        for tool, task, footprint, checks in rows
+    ]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from math import prod
+from statistics import fmean
 from typing import Any, TypedDict
 
 from evaluations.scoring.layout import Figure, Layout
@@ -15,6 +16,11 @@ SCRIPT_TEST = "test script"
 GROUPS = ("core", "functionality", "error", "regression")
 EXCUSED = (TestStatus.SKIPPED, TestStatus.XFAILED, TestStatus.XPASSED)
 CHECKPOINT_IN_ID = re.compile(r"checkpoint_(\d+)")
+
+HEALTH = {
+    "erosion": "How much of the code lies in functions with more than ten paths. Lower is better.",
+    "verbosity": "The share of lines that are repeated or needless. Lower is better.",
+}
 
 
 class CheckpointMetrics(TypedDict):
@@ -156,12 +162,23 @@ def figures(tasks: Sequence[TaskFacts], results: Sequence[Result | None]) -> lis
             sum(map(_whole, chains.values())) / len(chains),
             "Problems with every checkpoint solved strictly, each language counting apart.",
         ),
+        *_health_figures(results),
+    ]
+
+
+def _health_figures(results: Sequence[Result | None]) -> list[Figure]:
+    """A tool with no measured checkpoint has no figure, which shows as a dash."""
+    attempts = [attempt for result in results if result for attempt in result.attempts]
+    return [
+        Figure(name, name.capitalize(), fmean(values), f"{meaning} The mean of the measured checkpoints.")
+        for name, meaning in HEALTH.items()
+        if (values := [attempt.metrics[name] for attempt in attempts if name in attempt.metrics])
     ]
 
 
 LAYOUT = Layout(
     score_label="Strict",
     task_noun="checkpoint",
-    metrics=("isolated", "core", "passing", "failing"),
+    metrics=("isolated", "core", "passing", "failing", *HEALTH),
     figures=figures,
 )

@@ -14,6 +14,7 @@ from evaluations.run_kinds import ReferenceRole
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.iterative import ITERATIVE_NAME
+from evaluations.task_types.iterative.code_health import measure_health
 from evaluations.task_types.iterative.languages import LANGUAGES, Language
 from evaluations.task_types.iterative.runs import TESTS_FOLDER, CheckpointRun, grading_spec
 from evaluations.task_types.iterative.scores import (
@@ -117,6 +118,11 @@ class IterativeType(TaskType):
         ]
         lines = sum(bool(line.strip()) for source in sources for line in source.splitlines())
         return dict(CodeMetrics(code_lines=lines, code_files=len(sources)))
+
+    def measure_in_sandbox(
+        self, context: RunContext, content: Content, solution_tree: str, resolved: bool
+    ) -> dict[str, Any]:
+        return dict(measure_health(context, content, solution_tree))
 
     def assets_tree(self, content: Content) -> str:
         return content.trees.get("assets", "")

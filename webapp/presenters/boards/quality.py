@@ -29,6 +29,7 @@ def quality_table(board: Board) -> dict[str, Any] | None:
         "rows": rows,
         "reviewed": any(row["merge"] for row in rows),
         "measured": bool(quality.footprints),
+        "checked": any(each.checked for each in quality.footprints.values()),
         "agreement": agreement,
         "sample": quality.sample_reviews,
     }
@@ -53,6 +54,8 @@ def _footprint(footprint: TypicalFootprint | None) -> dict[str, str] | None:
         "outside": f"{footprint.outside_gold:.0%}",
         "tests": f"{footprint.adds_tests:.0%}",
         "count": _patches(footprint.patches),
+        "checks": "" if footprint.passes_checks is None else f"{footprint.passes_checks:.0%}",
+        "checked": _patches(footprint.checked) if footprint.checked else "",
     }
 
 
