@@ -12,6 +12,8 @@ from evaluations.limits import MB
 from evaluations.recipes.eval_script import recipe_from_row
 from evaluations.recipes.prepared import is_prepared, platform_of, switches_user
 from evaluations.recipes.recipe import Recipe, Suite
+from evaluations.services.storage.mirrors import open_mirror
+from evaluations.services.tasks.importing import import_records
 from tests.support.needs import missing
 from tests.support.stand_in_registry import refusing_registry
 from workers.sandboxes.docker import buildkit
@@ -152,3 +154,14 @@ def test_the_disk_of_an_engine_in_a_virtual_machine_is_measured_from_inside(dock
         budget.keep_reserve(rig.backend, may_evict=False)
     rig.backend.shutdown()
     assert api.containers(all=True, filters={"label": f"goldrun.home={rig.backend.owner.home}"}) == []
+
+
+def test_only_a_prepared_images_task_names_its_base_commit(db, shop):
+    keys = recipe_from_row({"image": "a:1", "eval_script": "su chrome -c 'npm test'"})
+    config = f'[repos.shop]\nurl = "{shop.folder}"\n'
+    (task,) = import_records("prepared", [shop.record(recipe=keys)], config_text=config)
+    spec = task.type.sandbox_spec(open_mirror(task.version), task.version.content)
+    assert (spec.prepared_commit, spec.switch_users) == (shop.commit, True)
+    assert spec.prepared_tree == task.version.base_tree
+    (task,) = shop.load(shop.record())
+    assert not task.type.sandbox_spec(open_mirror(task.version), task.version.content).prepared_tree

@@ -16,6 +16,7 @@ from evaluations.patches.protection import is_runner_config, mixes_runner_config
 from evaluations.recipes import keeping
 from evaluations.recipes.fallbacks import Fallback
 from evaluations.recipes.manifests import is_manifest
+from evaluations.recipes.prepared import is_prepared, switches_user
 from evaluations.recipes.recipe import Recipe
 from evaluations.records import TaskRecord
 from evaluations.run_kinds import ReferenceRole
@@ -223,7 +224,12 @@ class RepositoryType(TaskType):
         return hidden_run.cache_parts(findings)
 
     def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
-        return SandboxSpec(content.recipe, content.trees["snapshot"])
+        spec = SandboxSpec(
+            content.recipe, content.trees["snapshot"], switch_users=switches_user(content.recipe)
+        )
+        if is_prepared(content.recipe):
+            return replace(spec, prepared_tree=content.base_tree, prepared_commit=content.data["commit"])
+        return spec
 
     def live_spec(
         self, mirror: Mirror, content: Content, start_tree: str, limits: Mapping[str, Any]
