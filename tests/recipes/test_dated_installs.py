@@ -31,11 +31,13 @@ NODE = projects.javascript(
 @pytest.mark.docker
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("project", "day"), [(PYTHON, date(2023, 3, 9)), (NODE, date(2018, 3, 9))], ids=["python", "npm"]
+    ("project", "day", "image"),
+    [(PYTHON, date(2023, 3, 9), "docker_image"), (NODE, date(2018, 3, 9), "languages_image")],
+    ids=["python", "npm"],
 )
-def test_a_task_gets_the_packages_of_its_day(db, languages_image, monkeypatch, project, day):
+def test_a_task_gets_the_packages_of_its_day(db, request, monkeypatch, project, day, image):
     monkeypatch.setenv("GOLDRUN_SANDBOX", "docker")
-    monkeypatch.setenv("GOLDRUN_DEFAULT_IMAGE", languages_image)
+    monkeypatch.setenv("GOLDRUN_DEFAULT_IMAGE", request.getfixturevalue(image))
     (task,) = import_records("project", [replace(project.record(), date=day)])
     request_validation(task)
     work_off()

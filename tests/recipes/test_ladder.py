@@ -13,7 +13,7 @@ from evaluations.recipes.fallbacks import Fallback
 from evaluations.services.grading.validating import FALLBACK_ROLE, request_validation
 from evaluations.services.tasks import importing, versions
 from evaluations.trees.files import File
-from tests.support.shop import BASE, RIGHT, diff, git, hand_in, make_shop, work_off
+from tests.support.shop import BASE, RIGHT, diff, git, hand_in, make_shop, work_off, write_predictions
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("local_sandbox")]
 
@@ -37,7 +37,7 @@ def validated(task):
     return Task.objects.get(pk=task.pk)
 
 
-def test_a_waiting_submission_is_graded_under_the_fallback_which_then_stays(record, monkeypatch):
+def test_a_waiting_submission_is_graded_under_the_fallback_which_then_stays(record):
     submission = hand_in(load(record), RIGHT)
     task = Task.objects.get()
     recipe = task.version.content.recipe
@@ -89,6 +89,13 @@ def test_validate_waits_for_the_end_of_the_ladder(record):
     row = json.loads(printed.getvalue())
     assert (row["state"], row["fallback"]) == ("ready", Fallback.OWN_SCRIPT)
     assert not Run.objects.filter(status__in=Run.OPEN).exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_grade_waits_for_the_end_of_the_ladder(record, tmp_path):
+    predictions = write_predictions(tmp_path / "all.jsonl", (load(record).key, "Tool A", RIGHT))
+    call_command("grade", predictions, benchmark="shop", json=True, stdout=(printed := StringIO()))
+    assert json.loads(printed.getvalue())["verdict"] == "resolved"
 
 
 def test_a_task_of_an_earlier_release_keeps_its_recipe(tmp_path):
