@@ -87,7 +87,8 @@ def test_a_recipe_that_never_works_ends_the_search(tally, monkeypatch):
 def test_stopping_or_cancelling_a_step_ends_the_search_and_its_runs(tally, admin_client):
     tally.fix(1, REFUNDS)
     repository = set_up(tally)
-    mining_goals.start(repository, 1, None)
+    admin_client.post("/b/ours/mine/", {"repo": "tally", "until_ready": 1, "every_hours": 0})
+    assert "0 of 1 tasks are fit" in admin_client.get("/b/ours/mine/").text
     run_lifecycle.cancel(Run.objects.get())
     mining_goals.queue_due_steps()
     assert not mining_goals.is_running(repository)
@@ -135,3 +136,17 @@ def test_the_command_waits_and_prints_the_funnel(goldrun, tally, tmp_path):
     assert done.rows[0] == {"task": "tally-1", "task_type": "agent", "state": "ready"}
     assert {row["task"] for row in done.rows} == {"tally-1"}
     assert "1  Open finding: thin prompt\n     1  Fit\nOnly 1 of the 2 were found." in done.stderr
+
+
+def test_an_older_form_does_not_undo_a_mended_candidate(tally, admin_client, admin_user):
+    tally.fix(1, REFUNDS)
+    repository = set_up(tally)
+    (found,) = mining.find_candidates(repository, mining.open_history(repository.url), print).candidates
+    task = candidates.propose(found, None, print)
+    form = admin_client.get(found.get_absolute_url()).context["form"]
+    older = {field.name: field.value() for field in form} | {"action": "accept"}
+
+    curating.mend(task, admin_user, NUMBERS, curating.Seen.of(task))
+    assert admin_client.post(found.get_absolute_url(), older).status_code == 400
+    agent = candidates.accept([found], None, print)[0]
+    assert (agent.state, agent.version.number, agent.version.prompt) == ("pending", 2, NUMBERS)
