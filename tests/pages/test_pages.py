@@ -129,8 +129,8 @@ def test_a_graded_submission_shows_its_evidence(admin_client, shop_tasks):
         (step,) = page(submission, tab="logs", compare="gold").context["pairs"]
         beside = admin_client.get(reverse("log_comparison", args=[submission.run_id, step.pk]))
         changed = [row.text for row in beside.context["excerpt"].rows if row.sign in "+-"]
-        assert "FAILED (failures=1)" in changed
-        assert not any(line.startswith("Ran 2 tests") for line in changed)
+        assert "FAILED (failures=2)" in changed  # One is the control's, as in gold's log.
+        assert not any(line.startswith("Ran ") or "<control>" in line for line in changed)
         download = admin_client.get(reverse("log_file", args=[submission.run_id]))
         assert b"AssertionError: 80 != 90" in b"".join(download.streaming_content)
 

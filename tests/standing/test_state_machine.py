@@ -369,6 +369,7 @@ class Scores(RuleBasedStateMachine):
 def sandbox(monkeypatch, local_sandbox):
     fake = FakeSandbox()
     monkeypatch.setattr(RepositoryType, "execute", fake.execute)
+    monkeypatch.delattr(RepositoryType, "try_controls")  # It then goes to `execute` as well.
     return fake
 
 

@@ -40,7 +40,8 @@ def probe(claim: Claim) -> None:
         return task.type.judge(under, findings, outcome).verdict == Verdict.RESOLVED
 
     began = time.monotonic()
-    if not resolves("Gold", content, content.gold_tree):
+    gold = task.type.whole_gold(content) or content.gold_tree
+    if not resolves("Gold", content, gold):
         raise PlatformError("Gold itself fails here and now, so a mutant that fails would show nothing.")
     quick = hurried(content, time.monotonic() - began)
 
@@ -53,7 +54,7 @@ def probe(claim: Claim) -> None:
         claim.step_prefix = ""
         with claim.open(f"Mutant {tried}") as log:
             log.write(finding.evidence.diff.encode())
-        if resolves(f"Mutant {tried}", quick, mutant.applied_to(mirror, content.gold_tree)):
+        if resolves(f"Mutant {tried}", quick, mutant.applied_to(mirror, gold)):
             survivors.append(finding)
         if time.monotonic() - began > asked.seconds:
             break
