@@ -7,9 +7,10 @@ import pytest
 from evaluations.errors import InputError
 from evaluations.mining.source_lines import enclosing_name, read_lines, statement_snippets
 from evaluations.mining.tracker_exports import keys_in, read_issues
-from evaluations.models import Benchmark
+from evaluations.models import Benchmark, Task
 from evaluations.services.tasks import candidates, mined_prompts, mining
 from evaluations.services.tasks.importing import import_records
+from tests.support.shop import work_off
 
 CODE = "def rebate(cents):\n    return cents * 3 // 100\n"
 TEST = (
@@ -143,3 +144,23 @@ def test_no_snippet_is_a_bare_mark_or_an_annotation():
         "else",
     ]
     assert statement_snippets(read_lines("a.c", b"go();\n#endif"), "c") == ["go("]
+
+
+@pytest.mark.django_db
+def test_only_hunks_in_which_wrong_code_fails_a_test_are_kept(tally, local_sandbox):
+    def source(version, name, line):
+        parts = [f'__version__ = "{version}"', f'NAME = "{name}"', f"def rebate(cents):\n{line}"]
+        return ("\n" * 8).join(parts) + "    return cents\n"
+
+    old, new = source("1.0", "a", ""), source("1.1", "b", "    cents = cents * 3 // 100\n")
+    (found,) = mined(tally, "Add rebates for carts", old=old, new=new).candidates
+    assert len(found.snippets) == 2
+    found.task_types = ["autocomplete"]
+    candidates.accept([found], None, print)
+    work_off()
+    task = Task.objects.get()
+    assert (task.state, task.title) == ("ready", "Complete 1 addition in tally/extra.py")
+    assert [gap["snippets"] for gap in task.type.gaps(task.version.content)] == [["cents = cents"]]
+    found.refresh_from_db(fields=["snippets", "autocomplete_patch"])
+    candidates.accept([found], None, print)
+    assert Task.objects.get().version == task.version

@@ -23,6 +23,8 @@ from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.claims import Claim
 from workers.context import WorkerContext
+from workers.jobs.gap_checks import check_gaps
+from evaluations.task_types.repository import GAPS_ROLE
 from workers.jobs.fallbacks import try_fallbacks
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
@@ -38,6 +40,16 @@ def run_reference(claim: Claim) -> None:
     """Run the start tree or the gold tree exactly as a submission's would be, never from the cache."""
     if claim.run.role == FALLBACK_ROLE:
         return try_fallbacks(claim)
+    if claim.run.role == GAPS_ROLE:
+        check_gaps(claim)
+    else:
+        _run_tree(claim)
+    validated = Task.objects.filter(version=claim.run.version, validation=claim.run.validation)
+    if task := validated.first():
+        auditing.audit_quietly(task)  # This run was the validation's last.
+
+
+def _run_tree(claim: Claim) -> None:
     version = claim.run.version
     assert version
     task_type, content = version.task.type, version.content
@@ -49,8 +61,6 @@ def run_reference(claim: Claim) -> None:
     else:
         outcome = task_type.execute(context, content, tree, None)
     claim.finish(outcome, tree=tree, **context.run_fields(task_type.sandbox_spec(context.mirror, content)))
-    if task := Task.objects.filter(version=version, validation=claim.run.validation).first():
-        auditing.audit_quietly(task)  # This run was the validation's last.
 
 
 def grade(claim: Claim) -> None:

@@ -19,7 +19,7 @@ from evaluations.run_kinds import RunKind
 from evaluations.services.grading import counting, validating
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import config_file, importing, mining, proposed_tasks, versions
-from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, CHECKED_GAPS, EDIT_NAME
 
 HINT_TAG = "agent task plus a hint"
 
@@ -63,6 +63,7 @@ def records_of(candidate: Candidate) -> list[TaskRecord]:
         prompt="",
         part_patch=bytes(candidate.autocomplete_patch),
         snippets=[Snippets(**each) for each in candidate.snippets],
+        data=CHECKED_GAPS,
         tags=[],
     )
     return [record for record in (agent, edit, autocomplete) if record.task_type in candidate.task_types]
