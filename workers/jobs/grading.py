@@ -19,13 +19,13 @@ from evaluations.services.grading.solutions import Checked
 from evaluations.services.grading.validating import FALLBACK_ROLE
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import auditing
+from evaluations.task_types.repository import GAPS_ROLE
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.claims import Claim
 from workers.context import WorkerContext
-from workers.jobs.gap_checks import check_gaps
-from evaluations.task_types.repository import GAPS_ROLE
 from workers.jobs.fallbacks import try_fallbacks
+from workers.jobs.gap_checks import check_gaps
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
 GRADER_VERSION = 3

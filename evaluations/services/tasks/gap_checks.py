@@ -5,22 +5,26 @@ from dataclasses import asdict, replace
 
 from django.db import transaction
 
+from evaluations.metrics import TrialMetrics
 from evaluations.mining.derived import without_hunks
-from evaluations.models import Benchmark, Task, Version
+from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate
 from evaluations.models.workspaces import Workspace
 from evaluations.services.grading import counting
+from evaluations.services.queueing import queue
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import mining, versions
 from evaluations.task_types.base import Importing
 from evaluations.task_types.repository import CHECKED_GAPS
 
 
-def drop_gaps(version: Version, untested: Collection[int]) -> bool:
-    """Give the task a version without the gaps at these indexes, which ends this one's validation.
+def drop_gaps(run: Run, untested: Collection[int]) -> bool:
+    """Give the task a version without the gaps at these indexes, which cancels the run that found them.
 
     False means that nothing was done, since someone has begun on the task as it is.
     """
+    version = run.version
+    assert version
     task, content, mirror = version.task, version.content, mirrors.open_mirror(version)
     gaps = task.type.gaps(content)
     dropped = {(gaps[index]["path"], gaps[index]["hunk"]) for index in untested}
@@ -32,8 +36,12 @@ def drop_gaps(version: Version, untested: Collection[int]) -> bool:
     left = task.type.gaps(narrowed)
     with transaction.atomic():
         task = counting.lock_task(task.pk)
-        if task.version_id != version.pk or task.submissions.exists() or Workspace.objects.filter(task=task):
+        if not queue.held([run.lease]).filter(pk=run.pk).exists():
             return False
+        if task.submissions.exists() or Workspace.objects.filter(task=task):
+            return False
+        # So whoever waits for this validation follows it to the next.
+        Run.objects.filter(pk=run.pk).update(metrics=TrialMetrics(works=True, warnings=[]))
         mirrors.save_trees(version.store, versions.trees_in(narrowed))
         versions.set_content(task, narrowed)
         Task.objects.filter(pk=task.pk).update(

@@ -6,7 +6,6 @@ from evaluations.audit.findings import Finding
 from evaluations.errors import InputError, PlatformError
 from evaluations.models import Run, Task
 from evaluations.payloads import ProbePayload
-from evaluations.run_kinds import RunKind
 from evaluations.services.grading.validating import request_validation
 from evaluations.services.tasks import auditing
 from evaluations.verdicts import Verdict
@@ -95,11 +94,11 @@ class Command(GoldrunCommand):
         """Validate where that is still to do, note how each probe went, and count those that failed."""
         pending = [task for task in tasks if task.state == Task.State.PENDING]
         validations = [request_validation(task, turn=turn) for turn, task in enumerate(pending)]
-        references = Run.objects.filter(validation__in=validations, kind=RunKind.REFERENCE).order_by("pk")
         with OwnRuns() as own:
             if pending:
                 self.progress(f"Validating {count(len(pending), 'task')} first.")
-                list(self.waiting(own, list(references)))
+            for validation in validations:
+                own.validated(validation, self.progress)
             probes = {}
             for turn, task in enumerate(tasks):
                 task.refresh_from_db()
