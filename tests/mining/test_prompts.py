@@ -156,6 +156,7 @@ def test_only_hunks_in_which_wrong_code_fails_a_test_are_kept(tally, local_sandb
     (found,) = mined(tally, "Add rebates for carts", old=old, new=new).candidates
     assert len(found.snippets) == 2
     found.task_types = ["autocomplete"]
+    found.save()
     candidates.accept([found], None, print)
     work_off()
     task = Task.objects.get()
