@@ -22,6 +22,7 @@ from evaluations.records import TaskRecord
 from evaluations.run_kinds import ReferenceRole
 from evaluations.sandbox import SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
+from evaluations.task_types.repository.checks import run_checks
 from evaluations.task_types.repository.ownership import Ownership, changed_paths
 from evaluations.trees.files import File
 from evaluations.trees.mirror import EMPTY_TREE
@@ -217,6 +218,13 @@ class RepositoryType(TaskType):
     def whole_gold(self, content: Content) -> str:
         # A dataset's test patch may hold source that is part of the fix.
         return content.tests_tree if content.gold_tree else ""
+
+    def measure_in_sandbox(
+        self, context: RunContext, content: Content, solution_tree: str, resolved: bool
+    ) -> dict[str, Any]:
+        spec = self.sandbox_spec(context.mirror, content)
+        passed = run_checks(context, content, spec, solution_tree) if resolved else {}
+        return {"checks": passed} if passed else {}
 
     def cache_parts(self, content: Content, findings: Findings) -> list[Any]:
         from evaluations.task_types.repository import hidden_run
