@@ -97,7 +97,7 @@ def test_poetrys_lock_pins_what_it_holds_in_one_version(tmp_path):
     _, pin, install = detect(pyproject() | {"poetry.lock": lock}).install
     subprocess.run(pin, shell=True, cwd=tmp_path, check=True)
     assert (tmp_path / ".goldrun-locked.txt").read_text() == "six==1.12.0\n"
-    assert " -c .goldrun-locked.txt -e . " in install
+    assert " -c .goldrun-locked.txt " in install
 
 
 def test_a_uv_workspace_installs_its_members_and_dev_dependencies():
@@ -107,7 +107,9 @@ def test_a_uv_workspace_installs_its_members_and_dev_dependencies():
     )
     members = dict.fromkeys([f"libs/{name}/pyproject.toml" for name in ("a", "old", "a/b")], "[build-system]")
     assert (
-        detect(PY | members | {"pyproject.toml": root}).install[-1].endswith("Z -e ./libs/a six mock pytest")
+        detect(PY | members | {"pyproject.toml": root})
+        .install[-1]
+        .endswith("=setuptools -e ./libs/a setuptools six mock pytest")
     )
 
 

@@ -31,6 +31,8 @@ _NOT_FOR_TESTS = re.compile(r"doc|lint|typ(e|ing)|mypy|bench|release|format|styl
 _EDITABLE_SINCE = date(2022, 10, 1)
 # Older tasks get these as of that day. PyPI dates all of atomicwrites, which old pytest needs, to July 2022.
 _NEVER_OLDER = ("setuptools", "wheel", "atomicwrites")
+# An image's own setuptools is of today. Since this day its `pkg_resources` warns, and later it was removed.
+_PKG_RESOURCES_UNTIL = date(2025, 6, 1)
 
 # Prints `name==version` for each package that the lock holds in one version only.
 _PINS_OF_TOML = (
@@ -81,6 +83,9 @@ def install_commands(project: Project, manifests: str, minor: int, tools: list[s
     steps += [f"{installer} -r {shlex.quote(path)}" for path in _requirement_files(project)]
     words = lock_option.split()
     packages = []
+    if cutoff and cutoff < _PKG_RESOURCES_UNTIL:
+        words += ["--reinstall-package=setuptools"]
+        packages += ["setuptools"]
     for folder in _folders(project):
         part = project.below(folder)
         if is_installable(part) and (folder != "." or not _is_only_a_workspace(project)):
