@@ -169,7 +169,9 @@ def test_a_release_never_changes(duel, admin_client):
     Tool.objects.filter(name="Weak").update(name="Renamed")
     Benchmark.touch(duel[0].benchmark_id)
 
-    assert [exported(admin_client, url, release="v1.0") for url in urls] == before
+    caveats = {"caveats": "This release was frozen from a filtered view: Language: python."}
+    frozen = [[record | caveats for record in records] for records in before]
+    assert [exported(admin_client, url, release="v1.0") for url in urls] == frozen
     assert exported(admin_client, BOARD, language="python") != before[1]
     assert all("It never changes" in admin_client.get(url, {"release": "v1.0"}).text for url in urls)
 

@@ -32,7 +32,7 @@ def tool_list(request: Request) -> HttpResponse:
     if form.is_bound and (tool := _add(request, form)):
         benchmark = visible_benchmarks(request.user).filter(slug=words(request, "benchmark")).first()
         if benchmark and permissions.may_evaluate(request.user, benchmark):
-            query = urlencode({"tool": tool.pk, "type": words(request, "type")})
+            query = urlencode({"tool": str(tool.pk), "type": words(request, "type")})
             return redirect(f"{reverse('evaluate', args=[benchmark.slug])}?{query}")
         return redirect("tools")
     rows = [(tool, permissions.may_edit_tool(request.user, tool)) for tool in visible_tools(request.user)]

@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 
 from evaluations.digests import digest_of
 from evaluations.errors import InputError
-from evaluations.models import ReportedScore, Run, Submission, Tool
+from evaluations.models import Benchmark, ReportedScore, Run, Submission, Tool
 from evaluations.models.accounts import ApiToken
 from evaluations.models.assistants import Episode, Launch
 from evaluations.models.workspaces import Workspace
@@ -72,7 +72,9 @@ def merge(source: Tool, target: Tool, user: User | None, *, shown: str | None = 
     """`source` goes, and its name leads to `target` from now on. `shown` is the digest of a preview."""
     try:
         with transaction.atomic():
-            benchmarks = list(tools.benchmarks_using(source) | tools.benchmarks_using(target))
+            benchmarks: list[Benchmark | None] = [
+                *tools.benchmarks_using(source) | tools.benchmarks_using(target)
+            ]
             merged = _move(source, target)
             if shown not in (None, merged.digest):
                 raise InputError("Work has come in since the preview, so nothing was merged. Look again.")
