@@ -26,6 +26,7 @@ from workers.claims import Claim
 from workers.context import WorkerContext
 from workers.jobs.fallbacks import try_fallbacks
 from workers.jobs.gap_checks import check_gaps
+from workers.jobs.measuring import measures_of
 
 # Raise it whenever the same tree could give another outcome, so that no older outcome is reused.
 GRADER_VERSION = 3
@@ -77,6 +78,9 @@ def grade(claim: Claim) -> None:
         fields = unrun.run_fields()
     else:
         outcome, fields = _test(claim, version, validation, mirror, checked.solution_tree)
+        fields["metrics"] = fields["metrics"] | measures_of(
+            claim, version, mirror, checked, fields["verdict"], fields["cached_from"]
+        )
         if version.task.manual_review and fields["verdict"] in (Verdict.RESOLVED, Verdict.UNRESOLVED):
             fields |= {"verdict": "", "cause": "", "reason": MANUAL_REASON}
         in_doubt = not fields["verdict"] or fields["cause"] == Cause.CONTRADICTION
