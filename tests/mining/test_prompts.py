@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evaluations.errors import InputError
 from evaluations.mining.source_lines import enclosing_name, read_lines, statement_snippets
@@ -165,3 +166,15 @@ def test_only_hunks_in_which_wrong_code_fails_a_test_are_kept(tally, local_sandb
     found.refresh_from_db(fields=["snippets", "autocomplete_patch"])
     candidates.accept([found], None, print)
     assert Task.objects.get().version == task.version
+
+
+def test_the_page_takes_an_export_and_refuses_one_with_no_keys(tally, admin_client):
+    import_records("ours", [], config_text=mining.with_url(tally.config, "tally", str(tally.folder)))
+
+    def post(content):
+        form = {"repo": "tally", "every_hours": 0, "issues": SimpleUploadedFile("jira.CSV", content)}
+        return admin_client.post("/b/ours/mine/", form)
+
+    assert "has no issue key" in post(b"Summary,State\nTax,open\n").text
+    assert post(b"Key,Summary\nSHOP-1,Tax\n").status_code == 302
+    assert Benchmark.objects.get().mined_repositories.get().tracker_issues.get().text == "Tax"

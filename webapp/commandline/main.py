@@ -31,6 +31,7 @@ Make a benchmark
   mine             find tasks in a repository's history
   validate         check each task's baseline and gold runs
   logs             print a run's log
+  audit            list what makes tasks unfair, in a benchmark or in a file
   retire           take a task out of every queue and score, or put it back
 
 Evaluate

@@ -1,5 +1,7 @@
 """Forms for mining a repository and for editing its candidates."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from django import forms
@@ -7,6 +9,8 @@ from django.contrib.auth.models import User
 
 from evaluations.digests import digest_of
 from evaluations.errors import InputError
+from evaluations.formats.files.rows import suffix_of
+from evaluations.mining.tracker_exports import read_issues
 from evaluations.models import Benchmark
 from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.services.tasks import mining, mining_goals, recipes
@@ -46,6 +50,11 @@ class MiningForm(ConfigForm):
     )
     every_hours = forms.TypedChoiceField(label="Mine again", choices=SCHEDULES, coerce=int, initial=0)
     accept = forms.BooleanField(label="Accept every candidate without showing it to me", required=False)
+    issues = forms.FileField(
+        label="Issue tracker's export",
+        required=False,
+        help_text="CSV or JSON. A commit that names an issue's key gets that issue as its prompt.",
+    )
     config = LongText(
         6, mono=True, label="benchmark.toml", required=False, help_text="What you leave out is detected."
     )
@@ -76,6 +85,18 @@ class MiningForm(ConfigForm):
         if stored and stored.name != self.cleaned_data["shown"]:
             said = {name: value or getattr(stored, name) for name, value in said.items()}
         return said | {"limit": said["limit"] or (None if said["since"] else mining.DEFAULT_LIMIT)}
+
+    def clean_issues(self) -> dict[str, str]:
+        if not (upload := self.cleaned_data["issues"]):
+            return {}
+        with tempfile.TemporaryDirectory(prefix="goldrun-issues-") as folder:
+            path = Path(folder, "issues" + suffix_of(upload.name)[:10])
+            with path.open("wb") as copy:
+                copy.writelines(upload.chunks())
+            try:
+                return read_issues(path, upload.name)
+            except InputError as error:
+                raise forms.ValidationError(str(error)) from error
 
     def clean_paths(self) -> list[str]:
         return [path.strip() for path in self.cleaned_data["paths"].split(",") if path.strip()]

@@ -16,7 +16,7 @@ from evaluations.models import Benchmark, Role, Run, Task
 from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.run_kinds import RunKind
 from evaluations.services.queueing.status import stall_of
-from evaluations.services.tasks import candidates, importing, mining, mining_goals
+from evaluations.services.tasks import candidates, importing, mined_prompts, mining, mining_goals
 from evaluations.services.tasks.funnel import PATCHES
 from evaluations.wording import count
 from webapp.access import Request, allow
@@ -40,7 +40,7 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
     wanted = whole_number(request, "repository", repositories[0].pk if len(repositories) == 1 else 0)
     shown = next((each for each in repositories if each.pk == wanted), None)
     posted = request.POST if request.method == "POST" else None
-    form = MiningForm(benchmark, request.user, posted, repository=shown)
+    form = MiningForm(benchmark, request.user, posted, request.FILES or None, repository=shown)
     if form.is_valid():
         said = form.cleaned_data
         try:
@@ -51,6 +51,7 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         else:
             settings = form.settings()
             repository = mining.set_up(benchmark, form.name, form.url, user=request.user, **settings)
+            mined_prompts.store_issues(repository, said["issues"])
             if said["until_ready"]:
                 mining_goals.start(repository, said["until_ready"], request.user)
             else:
