@@ -84,6 +84,14 @@ class RunContext(Protocol):
 
     def open_asset(self, digest: str) -> IO[bytes]: ...
 
+    def steps_as(self, role: str) -> AbstractContextManager[None]:
+        """The steps opened meanwhile have this `StepRole`."""
+
+    def recall(self, key: str) -> dict[str, Any] | None:
+        """What any run under the task's current validation gave to `remember`."""
+
+    def remember(self, key: str, data: dict[str, Any]) -> None: ...
+
 
 class TaskType(ABC):
     """Decides the start tree and prompt, what runs, and how that is validated and judged.
@@ -227,7 +235,21 @@ class TaskType(ABC):
     @abstractmethod
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement: ...
 
+    def look_further(
+        self, bench: RunContext, content: Content, tree: str, findings: Findings, outcome: Outcome
+    ) -> Outcome:
+        """Work that only some outcomes call for, before `judge`. With none, return `outcome` itself."""
+        return outcome
+
+    def ran_out_of_wall_time(self, outcome: Outcome) -> bool:
+        """Whether the run was stopped by a limit that a busy host could have made it pass."""
+        return outcome.limit == "time"
+
     # What people are shown.
+
+    def broken_elsewhere(self, outcome: Outcome) -> dict[str, list[str]]:
+        """Tests beyond the required ones that the patch breaks, each with its status and failure text."""
+        return {}
 
     def base_commit(self, content: Content) -> str:
         """The commit that the task was cut from, or ""."""

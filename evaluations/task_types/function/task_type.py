@@ -239,6 +239,10 @@ class FunctionType(TaskType):
                 outcome.limit = result["failure"]
         return outcome
 
+    def ran_out_of_wall_time(self, outcome: Outcome) -> bool:
+        # Where the grader reported, the limit was one of CPU time, which waiting for a core does not use.
+        return outcome.limit == "time" and not outcome.data
+
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
         [gold] = outcomes[ReferenceRole.GOLD]
         report = gold.data
