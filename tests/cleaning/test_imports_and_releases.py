@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from dataclasses import fields
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -10,6 +11,7 @@ from evaluations.models.changes import ScoreImport
 from evaluations.models.releases import Release
 from evaluations.records import Prediction
 from evaluations.sample import iterative
+from evaluations.scoring.filters import Filters
 from evaluations.services.boards.leaderboards import board_of
 from evaluations.services.evaluating import workspaces
 from evaluations.services.grading import batches, forecasts
@@ -19,6 +21,7 @@ from tests.formats.test_import_pages import send
 from tests.support.people import member, signed_in, with_token
 from tests.support.results import add_tasks
 from tests.support.shop import RIGHT, WRONG, diff, hand_in, write_predictions
+from webapp.presenters.boards.address import Address
 
 pytestmark = pytest.mark.django_db
 
@@ -204,3 +207,8 @@ def test_a_release_says_everywhere_that_it_is_filtered_annotated_or_withdrawn(
     )
     assert (left.json()["note"], left.json()["withdrawal"]) == ("", "")
     assert "withdrew the release q1: The gold was wrong" in admin_client.get("/history/").text
+
+
+@pytest.mark.parametrize("name", [field.name for field in fields(Filters) if field.name != "task_ids"])
+def test_no_filter_is_left_out_of_what_a_release_says(name):
+    assert Address(Benchmark(), Filters(**{name: ("x",)})).selection

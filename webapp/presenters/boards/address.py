@@ -70,6 +70,7 @@ class Address:
             f"Tasks from {filters.since}": filters.since,
             f"Tasks until {filters.until}": filters.until,
             "Only tasks that every tool attempted": filters.common,
+            "Only tasks with no open audit finding": filters.fair,
             "Only the pilot's tasks": self.pilot,
         }
         return " ".join(f"{part}." for part in parts + [text for text, holds in others.items() if holds])
