@@ -17,16 +17,16 @@ from evaluations.recipes import keeping
 from evaluations.recipes.fallbacks import Fallback
 from evaluations.recipes.manifests import is_manifest
 from evaluations.recipes.prepared import is_prepared, switches_user
-from evaluations.recipes.recipe import Recipe
+from evaluations.recipes.recipe import REGRESSION_SECONDS, Recipe
 from evaluations.records import TaskRecord
 from evaluations.run_kinds import ReferenceRole
-from evaluations.sandbox import SandboxSpec
+from evaluations.sandbox import Sandbox, SandboxSpec
 from evaluations.task_types.base import Content, Importing, Reference, RunContext, TaskType
 from evaluations.task_types.repository.checks import run_checks
 from evaluations.task_types.repository.ownership import Ownership, changed_paths
 from evaluations.trees.files import File
 from evaluations.trees.mirror import EMPTY_TREE
-from evaluations.verdicts import Findings, Judgement, Outcome, QuarantineCause
+from evaluations.verdicts import Findings, Judgement, Outcome, QuarantineCause, Verdict
 from evaluations.wording import some
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class RepositoryType(TaskType):
         content = Content(
             start_tree=base,
             prompt=record.prompt,
-            recipe=Recipe(),
+            recipe=Recipe(regression_seconds=REGRESSION_SECONDS),
             gold_tree=gold if gold != base else "",
             tests_tree=tests,
             base_tree=base,
@@ -125,6 +125,11 @@ class RepositoryType(TaskType):
     def carry_over(
         self, mirror: Mirror, stored: Content, fresh: Content, then: Config, now: Config
     ) -> Content:
+        if stored.recipe.regression_seconds is None:
+            asked = self.reconfigure(
+                mirror, replace(fresh, recipe=stored.recipe), now
+            ).recipe.regression_seconds
+            fresh = replace(fresh, recipe=replace(fresh.recipe, regression_seconds=asked))
         if (stored.tests_tree, stored.data["date"]) != (fresh.tests_tree, fresh.data["date"]):
             return fresh
         # Tags come and go, and earlier releases noted no history.
@@ -166,6 +171,9 @@ class RepositoryType(TaskType):
             tag=history.get("tag", ""),
             fallback=fallback,
         )
+        # A task that was stored before there was a wider suite goes without one until someone asks for it.
+        if recipe.regression_seconds is None and content.recipe.regression_seconds is not None:
+            recipe = replace(recipe, regression_seconds=REGRESSION_SECONDS)
         return replace(content, recipe=replace(recipe, fallback=str(fallback)))
 
     def is_protected(self, mirror: Mirror, content: Content) -> Callable[[str], bool]:
@@ -229,7 +237,9 @@ class RepositoryType(TaskType):
     def cache_parts(self, content: Content, findings: Findings) -> list[Any]:
         from evaluations.task_types.repository import hidden_run
 
-        return hidden_run.cache_parts(findings)
+        # The checks beyond the hidden tests compare with gold and the base commit.
+        beyond = [content.tests_tree, content.base_tree, content.data["fail_to_pass"]]
+        return [*hidden_run.cache_parts(findings), *beyond]
 
     def sandbox_spec(self, mirror: Mirror, content: Content) -> SandboxSpec:
         spec = SandboxSpec(
@@ -262,10 +272,46 @@ class RepositoryType(TaskType):
     def execute(self, bench: RunContext, content: Content, tree: str, findings: Findings | None) -> Outcome:
         from evaluations.task_types.repository import hidden_run
 
+        spec, hidden = self.sandbox_spec(bench.mirror, content), hidden_paths(bench.mirror, content)
+        if findings:
+            return self._run_as_declared(bench, content, spec, tree, findings)
+        with bench.sandbox(spec, tree) as sandbox:
+            outcome = hidden_run.run(bench, sandbox, content.recipe, tree, hidden, None)
+        return _with_new_tests(bench.mirror, content, outcome)
+
+    def _run_as_declared(
+        self, bench: RunContext, content: Content, spec: SandboxSpec, tree: str, findings: Findings
+    ) -> Outcome:
+        from evaluations.task_types.repository import hidden_run
+        from evaluations.task_types.repository.installs.concerns import run_as_declared
+
         hidden = hidden_paths(bench.mirror, content)
-        with bench.sandbox(self.sandbox_spec(bench.mirror, content), tree) as sandbox:
-            outcome = hidden_run.run(bench, sandbox, content.recipe, tree, hidden, findings)
-        return outcome if findings else _with_new_tests(bench.mirror, content, outcome)
+
+        def run(sandbox: Sandbox) -> Outcome:
+            return hidden_run.run(bench, sandbox, content.recipe, tree, hidden, findings)
+
+        return run_as_declared(bench, content, spec, tree, hidden, run)
+
+    def look_further(
+        self, bench: RunContext, content: Content, tree: str, findings: Findings, outcome: Outcome
+    ) -> Outcome:
+        from evaluations.task_types.repository import beyond_hidden
+
+        def passes(found: Outcome) -> bool:
+            return self.judge(content, findings, found).verdict == Verdict.RESOLVED
+
+        def passes_on(spec: SandboxSpec) -> bool:
+            return passes(self._run_as_declared(bench, content, spec, tree, findings))
+
+        if not passes(outcome):
+            return outcome
+        spec = self.sandbox_spec(bench.mirror, content)
+        return beyond_hidden.check(bench, content, spec, tree, outcome, passes_on)
+
+    def broken_elsewhere(self, outcome: Outcome) -> dict[str, list[str]]:
+        from evaluations.task_types.repository.regressions.coverage import Wider
+
+        return (Wider.of(outcome) or Wider()).broken
 
     def try_controls(self, bench: RunContext, content: Content, tree: str) -> Outcome:
         from evaluations.task_types.repository import hidden_run
@@ -303,9 +349,10 @@ class RepositoryType(TaskType):
         return findings
 
     def judge(self, content: Content, findings: Findings, outcome: Outcome) -> Judgement:
-        from evaluations.task_types.repository import hidden_run
+        from evaluations.task_types.repository import beyond_hidden, hidden_run
 
-        return hidden_run.judge(content.recipe, findings, outcome)
+        judgement = hidden_run.judge(content.recipe, findings, outcome)
+        return beyond_hidden.judge(judgement, content, findings, outcome)
 
 
 def hidden_paths(mirror: Mirror, content: Content) -> frozenset[str]:
