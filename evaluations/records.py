@@ -7,6 +7,9 @@ from typing import Any
 
 from evaluations.trees.files import Files
 
+# As a record's `data`, this has validating try wrong code in each gap that the task leaves to complete.
+CHECKED_GAPS = {"check_gaps": True}
+
 
 @dataclass(frozen=True)
 class ReadOptions:

@@ -30,6 +30,10 @@ class ReferenceRole(StrEnum):
 
     BASELINE = "baseline"
     GOLD = "gold"
+    GAPS = "gaps"  # Gold, and then gold with wrong code in each of the task's gaps.
+
+
+UNTESTED_GAPS = "untested_gaps"  # In that run's `Outcome.data`: the gaps, by index, that no test noticed.
 
 
 class StepRole(StrEnum):

@@ -28,10 +28,13 @@ MAKERS = (
     "evaluations/sample/",
     "evaluations/services/tasks/candidates.py",
     "evaluations/services/tasks/exporting.py",
+    "evaluations/services/tasks/mined_prompts.py",
     "evaluations/services/tasks/mining.py",
     "webapp/forms/mining.py",
 )
 SAME_WORD_OTHER_MEANING = {
+    ("evaluations/audit/definitions.py", "function"),  # JavaScript's keyword, and what it defines.
+    ("evaluations/mining/source_lines.py", "function"),  # The same keyword.
     ("evaluations/formats/harbor_tasks.py", "agent"),  # A table of Harbor's task.toml.
     ("webapp/forms/upload.py", "autocomplete"),  # The HTML attribute.
     ("workers/assistants/metering.py", "function"),  # A key of a model's tool call.

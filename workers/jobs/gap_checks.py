@@ -5,9 +5,9 @@ from typing import Any
 
 from evaluations.audit.wrong_code import wrong_versions
 from evaluations.errors import Stopped
+from evaluations.run_kinds import UNTESTED_GAPS
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import gap_checks
-from evaluations.task_types.repository import UNTESTED_GAPS
 from evaluations.verdicts import Outcome, TestStatus
 from workers.claims import Claim
 from workers.context import WorkerContext

@@ -13,13 +13,12 @@ from evaluations.errors import PlatformError
 from evaluations.limits import limits
 from evaluations.models import Run, Submission, Task, Validation, Version
 from evaluations.payloads import GradePayload, ReferencePayload
-from evaluations.run_kinds import StepRole
+from evaluations.run_kinds import ReferenceRole, StepRole
 from evaluations.services.grading import reviewing, solutions, submitting
 from evaluations.services.grading.solutions import Checked
 from evaluations.services.grading.validating import FALLBACK_ROLE
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import auditing
-from evaluations.task_types.repository import GAPS_ROLE
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
 from workers.claims import Claim
@@ -41,7 +40,7 @@ def run_reference(claim: Claim) -> None:
     """Run the start tree or the gold tree exactly as a submission's would be, never from the cache."""
     if claim.run.role == FALLBACK_ROLE:
         return try_fallbacks(claim)
-    if claim.run.role == GAPS_ROLE:
+    if claim.run.role == ReferenceRole.GAPS:
         check_gaps(claim)
     else:
         _run_tree(claim)

@@ -13,7 +13,6 @@ from evaluations.quarantines import quarantined
 from evaluations.run_kinds import ReferenceRole, RunKind, kinds_where
 from evaluations.services.grading import counting, regrading, run_endings
 from evaluations.services.queueing import queue
-from evaluations.task_types.repository import GAPS_ROLE
 from evaluations.verdicts import ErrorCause, Findings, Outcome, QuarantineCause, Verdict
 
 FALLBACK_ROLE = "fallback"  # Of the last reference run, which tries other recipes before a quarantine.
@@ -91,7 +90,7 @@ def conclude(validation: Validation) -> None:
 def followed(validation: Validation) -> Validation:
     """The validation as it stands now, or the one that took its place when its own run made a new version."""
     validation = Validation.objects.select_related("version").get(pk=validation.pk)
-    ladder = validation.runs.filter(role__in=(FALLBACK_ROLE, GAPS_ROLE)).order_by("pk").last()
+    ladder = validation.runs.filter(role__in=(FALLBACK_ROLE, ReferenceRole.GAPS)).order_by("pk").last()
     if validation.state == Validation.State.RUNNING or not (ladder and ladder.metrics.get("works")):
         return validation
     later = Validation.objects.filter(version__task=validation.version.task_id, pk__gt=validation.pk)

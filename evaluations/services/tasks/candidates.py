@@ -14,12 +14,12 @@ from evaluations.mining.derived import changes_one_code_file
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate, MinedRepository
 from evaluations.payloads import MinePayload
-from evaluations.records import Snippets, TaskRecord
+from evaluations.records import CHECKED_GAPS, Snippets, TaskRecord
 from evaluations.run_kinds import RunKind
 from evaluations.services.grading import counting, validating
 from evaluations.services.queueing import queue
 from evaluations.services.tasks import config_file, importing, mining, proposed_tasks, versions
-from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, CHECKED_GAPS, EDIT_NAME
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME, EDIT_NAME
 
 HINT_TAG = "agent task plus a hint"
 

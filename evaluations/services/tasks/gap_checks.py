@@ -10,12 +10,12 @@ from evaluations.mining.derived import without_hunks
 from evaluations.models import Benchmark, Run, Task
 from evaluations.models.mining import Candidate
 from evaluations.models.workspaces import Workspace
+from evaluations.records import CHECKED_GAPS
 from evaluations.services.grading import counting
 from evaluations.services.queueing import queue
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import mining, versions
 from evaluations.task_types.base import Importing
-from evaluations.task_types.repository import CHECKED_GAPS
 
 
 def drop_gaps(run: Run, untested: Collection[int]) -> bool:

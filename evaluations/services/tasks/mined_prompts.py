@@ -15,6 +15,7 @@ from evaluations.mining.edit_prompts import NoAnswer, PromptModel, Refusal
 from evaluations.mining.forges import MAX_ISSUES
 from evaluations.mining.history import Change, History
 from evaluations.models.mining import Candidate, MinedRepository, TrackerIssue
+from evaluations.task_types.repository import AGENT_NAME, EDIT_NAME
 
 TRIES = 3
 MAX_KEYS = 200
@@ -65,7 +66,7 @@ def write_prompts(
 
     if derived.edit_patch:
         part = read.leaving(derived.edit_file)
-        text = written(part, "edit", partial(model.write, said, derived)) if model else ""
+        text = written(part, EDIT_NAME, partial(model.write, said, derived)) if model else ""
         candidate.edit_prompt_author = Candidate.Author.MODEL if text else Candidate.Author.COMMIT
         text = text or edit_prompts.from_commit(change.message, derived)
         candidate.edit_prompt = with_interface(text, Auditor(part).interface(text))
@@ -73,7 +74,7 @@ def write_prompts(
     text = ""
     if model and (not issue or _objection(read, issue)):  # What a user really wrote is better, if it is fair.
         write = partial(symptom_reports.write_report, model, said, change.gold_patch, change.test_patch)
-        text = written(read, "agent", write)
+        text = written(read, AGENT_NAME, write)
     source = Candidate.Author.ISSUE if issue else Candidate.Author.COMMIT
     candidate.prompt_author = Candidate.Author.MODEL if text else source
     candidate.prompt = with_interface(text or said, Auditor(read).interface(text or said))

@@ -9,15 +9,10 @@ from evaluations.errors import InputError
 from evaluations.patches.parsing import parse_patch
 from evaluations.patches.parts import autocomplete_start, without_part
 from evaluations.quarantines import quarantined
-from evaluations.records import Snippets, TaskRecord
+from evaluations.records import CHECKED_GAPS, Snippets, TaskRecord
+from evaluations.run_kinds import UNTESTED_GAPS, ReferenceRole
 from evaluations.task_types.base import Content, Reference
-from evaluations.task_types.repository import (
-    AGENT_NAME,
-    AUTOCOMPLETE_NAME,
-    CHECKED_GAPS,
-    GAPS_ROLE,
-    UNTESTED_GAPS,
-)
+from evaluations.task_types.repository import AGENT_NAME, AUTOCOMPLETE_NAME
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.trees.mirror import Mirror
 from evaluations.trees.paths import show_path
@@ -86,12 +81,14 @@ class AutocompleteType(RepositoryType):
     def references(self, content: Content) -> list[Reference]:
         references = super().references(content)
         is_checked = references and CHECKED_GAPS.items() <= content.data.items()
-        return [Reference(GAPS_ROLE, content.gold_tree), *references] if is_checked else references
+        return [Reference(ReferenceRole.GAPS, content.gold_tree), *references] if is_checked else references
 
     def validate(self, content: Content, outcomes: Mapping[str, Sequence[Outcome]]) -> Findings:
         findings, gaps = super().validate(content, outcomes), content.data["gaps"]
         untested = [
-            gaps[at] for each in outcomes.get(GAPS_ROLE, []) for at in each.data.get(UNTESTED_GAPS, [])
+            gaps[at]
+            for each in outcomes.get(ReferenceRole.GAPS, [])
+            for at in each.data.get(UNTESTED_GAPS, [])
         ]
         if untested and not findings.quarantine:
             places = some([f"line {gap['line']} of {gap['path']}" for gap in untested])
