@@ -161,7 +161,9 @@ class _Source:
     def without_statements(self, added: Sequence[Token]) -> Iterator[Mutant]:
         for index, group in groupby(added, lambda token: token.line):
             marks = [token.text for token in group]
-            balanced = all(marks.count(one) == marks.count(other) for one, other in ("()", "[]", "{}"))
+            balanced = all(
+                marks.count(one) == marks.count(other) for one, other in zip("([{", ")]}", strict=True)
+            )
             text = self.texts[index]
             if balanced and re.match(r"\s*[\w$]", text) and not _DECLARES.match(text) and marks[-1] != ":":
                 what = f"with the line {code(_text([self.lines[index]])[0].strip()[:100])} left out"

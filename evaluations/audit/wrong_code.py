@@ -105,4 +105,4 @@ def _values(tokens: list[Token]) -> Iterator[tuple[Token, list[Token]]]:
 
 def _is_balanced(tokens: list[Token]) -> bool:
     marks = [each.text for each in tokens if each.sort == Sort.MARK]
-    return all(marks.count(one) == marks.count(other) for one, other in ("()", "[]", "{}"))
+    return all(marks.count(one) == marks.count(other) for one, other in zip("([{", ")]}", strict=True))
