@@ -17,7 +17,7 @@ class WiderCounts(TypedDict):
 
     other_files: int  # The test files that were run.
     all_other_files: int
-    other_tests: int  # Their tests that gold passes.
+    other_tests: int  # Their tests that pass both with gold and with the patch.
     other_broken: int
 
 

@@ -95,7 +95,7 @@ class WorkerContext:
     @contextmanager
     def sandbox(self, spec: SandboxSpec, tree: str = "", shared: bool = False) -> Iterator[Sandbox]:
         snapshot = self.snapshot(spec)
-        keep = GradePayload.from_json(self._run.payload).keep
+        keep = GradePayload.from_json(self._run.payload).keep and not self._claim.step_prefix
         key = self._sharing_key(spec, snapshot) if shared and not keep else ""
         with _idle_lock:
             in_use = _idle[key].pop() if _idle.get(key) else None

@@ -133,7 +133,7 @@ def test_a_timeout_keeps_its_log_and_limits_and_is_not_cached(shop):
     (task,) = shop.load(shop.record(), config="timeout_seconds = 4\n")
     run = hand_in(task, prices_with("    print('spinning', flush=True)\n    while True: pass\n")).run
     assert (run.verdict, run.cache_key, run.environment["timeout_seconds"]) == ("timed_out", "", 4)
-    assert b"spinning" in logs.read_log(run.steps.last())
+    assert b"spinning" in logs.read_log(run.steps.filter(role="").last())
 
 
 def test_results_are_cached_by_content_and_a_rerun_goes_past_the_cache(task):

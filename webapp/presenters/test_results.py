@@ -62,3 +62,12 @@ def compare_tests(
     return sorted(
         results, key=lambda row: (not row.against, order.index(row.group), row.status == TestStatus.PASSED)
     )
+
+
+def broken_elsewhere(broken: dict[str, list[str]], results: list[Result]) -> list[Result]:
+    """The results, headed by the tests beyond the required ones that the patch breaks."""
+    rows = [
+        Result(test, KEPT, status, TestStatus.PASSED, "", message, flaky=False)
+        for test, (status, message) in broken.items()
+    ]
+    return rows + [result for result in results if result.id not in broken]

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from evaluations.models import Benchmark, Role
-from evaluations.services.tasks import health, recipes
+from evaluations.services.tasks import health, recipes, regression_checks
 from evaluations.task_types import TASK_TYPES
 from evaluations.wording import count
 from webapp.access import Request, allow
@@ -30,6 +30,10 @@ FILTERS = {
 @allow(Role.MAINTAINER)
 @require_http_methods(["GET", "HEAD", "POST"])
 def task_health(request: Request, benchmark: Benchmark) -> HttpResponse:
+    if request.POST.get("action") == "regressions":
+        changed = count(regression_checks.turn_on(benchmark), "task")
+        messages.success(request, f"Regression checks are now on for {changed} more.")
+        return redirect(request.get_full_path())
     if request.method == "POST":
         messages.success(request, f"Validating {count(health.validate_unready(benchmark), 'task')}.")
         return redirect(request.get_full_path())
@@ -49,6 +53,7 @@ def task_health(request: Request, benchmark: Benchmark) -> HttpResponse:
         "types": types,
         "task_type": task_type,
         "recipe_types": recipes.recipe_types(),
+        "without_regression_checks": regression_checks.tasks_without(benchmark).count(),
         "busy": any(row.validating for row in rows),
         "unready": any(row.state in ("pending", "quarantined") for row in rows),
         "median_tests": _median(row.backing[0] for row in rows if row.backing),

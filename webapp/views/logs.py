@@ -94,7 +94,7 @@ def _own_steps(run: Run) -> list[Step]:
     """The steps that gave the run's result: those of its last try, without a gold control."""
     steps = list(
         Step.objects.filter(run=run.cached_from_id or run.pk).exclude(
-            role__in=[StepRole.GOLD_CONTROL, StepRole.MEASURE]
+            role__in=[StepRole.GOLD_CONTROL, StepRole.BASE_CONTROL, StepRole.MEASURE]
         )
     )
     return [step for step in steps if step.try_number == steps[-1].try_number]

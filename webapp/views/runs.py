@@ -19,7 +19,7 @@ from evaluations.services.storage.assets import open_asset
 from evaluations.verdicts import Findings
 from webapp.access import Request, allow
 from webapp.parameters import whole_number, words
-from webapp.presenters.test_results import compare_tests
+from webapp.presenters.test_results import broken_elsewhere, compare_tests
 from webapp.presenters.uploads import UPLOAD_SHOWN_BYTES, as_plain_text
 from webapp.views import logs, reviews
 
@@ -140,6 +140,7 @@ def _tests(request: Request, run: Run, context: Context) -> Context:
         gold_run.outcome if gold_run else None,
         baseline.outcome if baseline else None,
     )
+    results = broken_elsewhere(context["task"].type.broken_elsewhere(outcome), results)
     query = words(request, "q")
     wanted = [result for result in results if query.casefold() in result.id.casefold()]
     page = Paginator(wanted, TESTS_PER_PAGE).get_page(request.GET.get("page"))

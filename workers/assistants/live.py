@@ -20,8 +20,9 @@ from evaluations.services.grading import solutions, validating
 from evaluations.services.storage import mirrors
 from evaluations.task_types.placing import place_tree
 from evaluations.trees.paths import encode_path
-from evaluations.verdicts import Outcome
+from evaluations.verdicts import Outcome, Verdict
 from workers.assistants.folder import WatchedFolder, WatchedImageFolder
+from workers.busy_host import rule_out_busy_host
 from workers.claims import Claim
 from workers.context import WorkerContext
 from workers.sandboxes import choose_backend
@@ -137,6 +138,10 @@ class Live:
         fields: dict[str, Any] = {"reason": f"The task is quarantined. {validation.reason}"}
         if validation.state == Validation.State.READY:
             fields = self.task_type.judge(self.content, validation.findings, outcome).run_fields()
+            try:
+                fields["flags"] = [*fields["flags"], *rule_out_busy_host(self.bench, validation, outcome)]
+            except PlatformError as error:  # The work cannot be judged again, so it needs a new attempt.
+                fields = {"verdict": Verdict.ERROR, "reason": str(error)}
         self.end(work if isinstance(work, bytes) else b"", "", outcome, fields, **details)
 
     def end(

@@ -21,6 +21,7 @@ from evaluations.services.storage import mirrors
 from evaluations.services.tasks import auditing
 from evaluations.trees.mirror import Mirror
 from evaluations.verdicts import Cause, Findings, Judgement, Outcome, Verdict
+from workers.busy_host import rule_out_busy_host
 from workers.claims import Claim
 from workers.context import WorkerContext
 from workers.jobs.fallbacks import try_fallbacks
@@ -118,11 +119,15 @@ def _test(
     )
     earlier = _cached(claim.run, key) if task_type.cacheable else None
     outcome = (earlier and earlier.outcome) or task_type.execute(context, content, tree, findings)
+    doubts = rule_out_busy_host(context, validation, outcome)
     if not version.task.manual_review:
         findings = _controlled_findings(
             claim, context, validation, outcome, fields["environment"]["snapshot"]
         )
+        if (further := task_type.look_further(context, content, tree, findings, outcome)) is not outcome:
+            outcome, earlier = further, None
     judgement = task_type.judge(content, findings, outcome)
+    judgement = replace(judgement, flags=[*judgement.flags, *doubts])
     judgement = _with_metrics(judgement, task_type.measure(mirror, content, solution_tree))
     if judgement.verdict == Verdict.RESOLVED:
         doubts = task_type.flags_if_resolved(mirror, content, solution_tree)

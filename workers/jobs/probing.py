@@ -36,7 +36,10 @@ def probe(claim: Claim) -> None:
 
     def resolves(name: str, under: Content, tree: str) -> bool:
         claim.step_prefix = f"{name}: "
-        outcome = task.type.execute(context, under, task.type.graded_tree(mirror, under, tree), findings)
+        graded = task.type.graded_tree(mirror, under, tree)
+        outcome = task.type.execute(context, under, graded, findings)
+        if under is not content:  # A mutant that the wider suite catches does not resolve the task.
+            outcome = task.type.look_further(context, content, graded, findings, outcome)
         return task.type.judge(under, findings, outcome).verdict == Verdict.RESOLVED
 
     began = time.monotonic()

@@ -81,6 +81,8 @@ def _failures(run: Run) -> dict[str, str]:
     """
     if run.verdict != Verdict.UNRESOLVED or not (outcome := run.outcome) or not run.validation:
         return {}
+    if run.submission and (broken := run.submission.task.type.broken_elsewhere(outcome)):
+        return {test: _gist(text) or status for test, (status, text) in list(broken.items())[:5]}
     findings, gold_run = run.validation.findings, run.validation.gold_run
     gold = gold_run.outcome.tests if gold_run and gold_run.outcome else {}
     targets, required, flaky = set(findings.fail_to_pass), set(findings.required), set(findings.flaky)
