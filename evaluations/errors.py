@@ -1,7 +1,5 @@
 """Exceptions, named for who has to act."""
 
-from evaluations.verdicts import QuarantineCause
-
 
 class InputError(Exception):
     """The user's input is at fault. The message names the file, row or hunk, and what to do next."""
@@ -26,19 +24,13 @@ class NotADiff(NotApplied):
 class RecipeError(Exception):
     """A snapshot cannot be made as the recipe says. Trying again will not help until someone changes it."""
 
-    cause = QuarantineCause.OTHER
-
 
 class InstallError(RecipeError):
     """One of the recipe's install commands failed."""
 
-    cause = QuarantineCause.INSTALL_FAILED
-
 
 class ImageError(RecipeError):
     """The recipe's image does not exist, or its Dockerfile does not build."""
-
-    cause = QuarantineCause.IMAGE_FAILED
 
 
 class PlatformError(Exception):

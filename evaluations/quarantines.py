@@ -64,9 +64,9 @@ def gold_failure_warnings(gold: Outcome) -> list[str]:
     ]
 
 
-def tests_named_in(test_patch: bytes, tests: Iterable[str]) -> list[str]:
+def tests_named_in(test_patch: bytes | None, tests: Iterable[str]) -> list[str]:
     """The tests whose names are in the lines that a patch adds, or else in the headings of its hunks."""
-    lines = test_patch.decode(errors="replace").splitlines()
+    lines = (test_patch or b"").decode(errors="replace").splitlines()
     names = {test: _own_name(test) for test in tests}
     for mark in ("+", "@@"):
         text = "\n".join(line for line in lines if line.startswith(mark))

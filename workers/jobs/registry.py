@@ -6,14 +6,22 @@ from contextlib import suppress
 
 from django.db import DatabaseError, InterfaceError, connection
 
-from evaluations.errors import InputError, NetworkError, PlatformError, RecipeError, Stopped
+from evaluations.errors import (
+    ImageError,
+    InputError,
+    InstallError,
+    NetworkError,
+    PlatformError,
+    RecipeError,
+    Stopped,
+)
 from evaluations.metrics import RecipeFault
 from evaluations.models import Run
 from evaluations.registry import Registry
 from evaluations.run_kinds import traits_of
 from evaluations.services.grading import run_lifecycle
 from evaluations.services.tasks import mining_goals
-from evaluations.verdicts import ErrorCause
+from evaluations.verdicts import ErrorCause, QuarantineCause
 from workers.claims import Claim
 
 logger = logging.getLogger(__name__)
@@ -28,6 +36,10 @@ JOBS: Registry[Callable[[Claim], None]] = Registry(
     assistant="workers.jobs.headless:run_assistant",
     episode="workers.jobs.episodes:serve_episode",
 )
+QUARANTINE_CAUSES: dict[type, QuarantineCause] = {
+    InstallError: QuarantineCause.INSTALL_FAILED,
+    ImageError: QuarantineCause.IMAGE_FAILED,
+}
 
 
 def execute(claim: Claim) -> None:
@@ -58,7 +70,7 @@ def _was_deleted(run: Run) -> bool:
 
 def _record(run: Run, error: Exception) -> None:
     if isinstance(error, RecipeError):
-        metrics = RecipeFault(quarantine_cause=error.cause)
+        metrics = RecipeFault(quarantine_cause=QUARANTINE_CAUSES.get(type(error), QuarantineCause.OTHER))
         run_lifecycle.fail(
             run, str(error), retry=False, cause=ErrorCause.RECIPE, metrics=run.metrics | metrics
         )
