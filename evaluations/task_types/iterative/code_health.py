@@ -46,7 +46,7 @@ def measure_health(context: RunContext, content: Content, solution_tree: str) ->
         ended = context.run(sandbox, "Erosion and verbosity", Command(CHECK, SECONDS, env={"REPORT": path}))
         if ended.limit or ended.code not in (0, 1):  # 1 only says that it found something.
             return {}
-        return next((read_report(report.read()) for _, report in sandbox.get([path], MB)), {})
+        return read_report(b"".join(report.read() for _, report in sandbox.get([path], MB)))
 
 
 def read_report(text: bytes) -> HealthMetrics:
