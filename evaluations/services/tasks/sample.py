@@ -11,6 +11,8 @@ from filelock import FileLock
 from evaluations.models import SAMPLE_SLUG, Benchmark, Submission, Task
 from evaluations.models.merge_reviews import MergeReview
 from evaluations.services.grading import batches
+from evaluations.services.people import setups
+from evaluations.services.people.tools import tool_named
 from evaluations.services.tasks import importing
 from evaluations.task_types import DEFAULT_TASK_TYPE
 
@@ -33,13 +35,32 @@ def load_sample(user: User | None = None) -> None:
         )
         Benchmark.objects.filter(slug=SAMPLE_SLUG).update(name=NAME, description=DESCRIPTION)
         benchmark = Benchmark.objects.get(slug=SAMPLE_SLUG)
+        _describe_tools(user)
         _add_reviews(batches.submit_batch(benchmark, sample_predictions(), user=user))
+        _add_spending(benchmark)
         loaded.touch()
+
+
+def _describe_tools(user: User | None) -> None:
+    from evaluations.sample.made_up import SETUPS
+
+    for name, setup in SETUPS.items():
+        if not setups.is_fixed(tool := tool_named(name, user)):
+            setups.set_setup(tool, setup)
+
+
+def _add_spending(benchmark: Benchmark) -> None:
+    from evaluations.sample.made_up import SPENDING
+
+    for name, (cost_usd, seconds) in SPENDING.items():
+        submissions = Submission.objects.filter(task__benchmark=benchmark, tool__name=name)
+        submissions.update(cost_usd=cost_usd, seconds=seconds, price_source="Sample data.")
+    Benchmark.touch(benchmark.pk)
 
 
 def _add_reviews(submissions: Sequence[Submission]) -> None:
     """They count once their patches turn out to be resolved."""
-    from evaluations.sample.reviews import REASONS, REVIEWERS
+    from evaluations.sample.made_up import REASONS, REVIEWERS
 
     reviewed = [each for each in submissions if each.task.task_type == DEFAULT_TASK_TYPE]
     patches: list[tuple[str, Task, Submission | None]] = [
