@@ -132,3 +132,13 @@ def test_rusts_own_tests_inside_the_source_are_switched_off():
 def test_rusts_hidden_tests_inside_the_source_join_the_patchs_code():
     joined = with_hidden_modules(b"fn mine() {}\n" + module("old"), b"fn golds() {}\n" + module("old", "new"))
     assert joined == b"fn mine() {}\n#[cfg(any())] " + module("old") + b"\n" + module("old", "new")
+
+
+def test_rust_source_that_holds_hidden_tests_may_be_changed_without_a_flag(mirror):
+    gold = {"src/lib.rs": "fn golds() {}\n"}
+    tests = {"src/lib.rs": gold["src/lib.rs"] + module("new").decode()}
+    task = SmallTask({"src/lib.rs": "fn old() {}\n"}, gold, tests, "cargo test")
+    content = task.content(mirror)
+    assert content.recipe.suites[0].test_files == ["src/lib.rs"]
+    assert AGENT.flags(mirror, content, content.gold_tree) == []
+    assert "fn new" in graded(mirror, task, {"src/lib.rs": "fn mine() {}\n"})[0]["src/lib.rs"]

@@ -199,11 +199,8 @@ class RepositoryType(TaskType):
 
     def flags(self, mirror: Mirror, content: Content, solution_tree: str) -> list[str]:
         changed = sorted(mirror.changes(content.start_tree, solution_tree))
-        graded = {
-            posixpath.normpath(posixpath.join(suite.workdir, path))
-            for suite in content.recipe.suites
-            for path in suite.test_files
-        }
+        ownership = self._ownership(mirror, content)
+        graded = ownership.test_files - ownership.source_among_hidden
         concerns = {
             "can also hold test-runner settings": [path for path in changed if mixes_runner_config(path)],
             "holds tests that grade it": [path for path in changed if path in graded],
