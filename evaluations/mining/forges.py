@@ -1,17 +1,21 @@
 """What the REST APIs of the sites that host repositories have in common."""
 
+from __future__ import annotations
+
 import datetime
 import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import requests
 
 from evaluations.errors import InputError
-from evaluations.mining.history import Change
+
+if TYPE_CHECKING:
+    from evaluations.mining.history import Change
 
 TIMEOUT_SECONDS = 20
 TRIES = 4

@@ -70,7 +70,8 @@ def install_commands(project: Project, manifests: str, minor: int, tools: list[s
     lock_step, lock_option = ("", "") if today else _lock(project)
     installer, steps, editable = _PIP, [], True
     if cutoff or lock_step:
-        installer, steps = f"{_PIPS_INDEXES} && uv pip install {_UV_PYTHON} --compile-bytecode", [_GET_UV]
+        installer, steps = f"{_PIPS_INDEXES} && uv pip install {_UV_PYTHON}", [_GET_UV]
+        installer += " --compile-bytecode" * (minor > 6)  # uv cannot compile for Python 3.6.
     if cutoff:
         installer += f" --exclude-newer {cutoff}T00:00:00Z"
     if cutoff and cutoff < _EDITABLE_SINCE:

@@ -1,7 +1,10 @@
 """Writes a new candidate's prompts, and keeps the tracker's issues that they may come from."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from django.db import transaction
 
@@ -13,9 +16,11 @@ from evaluations.mining import edit_prompts, symptom_reports, tracker_exports
 from evaluations.mining.derived import Derived
 from evaluations.mining.edit_prompts import NoAnswer, PromptModel, Refusal
 from evaluations.mining.forges import MAX_ISSUES
-from evaluations.mining.history import Change, History
 from evaluations.models.mining import Candidate, MinedRepository, TrackerIssue
 from evaluations.task_types.repository import AGENT_NAME, EDIT_NAME
+
+if TYPE_CHECKING:
+    from evaluations.mining.history import Change, History
 
 TRIES = 3
 MAX_KEYS = 200
