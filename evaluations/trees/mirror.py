@@ -11,7 +11,7 @@ from evaluations.errors import PlatformError
 from evaluations.trees.files import Files
 from evaluations.trees.git import init_bare, run_git
 from evaluations.trees.objects import ObjectStore
-from evaluations.trees.paths import check_path, decode_path, encode_path
+from evaluations.trees.paths import check_path, decode_path, encode_path, show_path
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -95,6 +95,12 @@ class Mirror:
     def read_file(self, tree: str, path: str) -> bytes | None:
         found = self.entry(tree, path)
         return self.read(found.oid) if found and found.mode != SUBMODULE else None
+
+    def path_shown_as(self, tree: str, shown: str) -> str:
+        """Undoes `show_path`, which spells out the bytes of a name that is not UTF-8."""
+        if "\\x" not in shown:
+            return shown
+        return next((path for path in self.entries(tree) if show_path(path) == shown), shown)
 
     def entries(self, tree: str) -> dict[str, Entry]:
         """Every file and link, in git's order."""

@@ -108,7 +108,7 @@ def test_tools_are_added_by_evaluators_and_edited_by_their_creator(benchmark, pe
     client.force_login(people[0])
     queue = client.post("/tools/?benchmark=shop&type=agent", fields, follow=True).text
     assert "Next task" in queue and "Wait for indexing" in queue and "<i>" not in queue
-    assert "already exists" in client.post("/tools/", fields).text
+    assert "exists already" in client.post("/tools/", fields).text
     url = f"/tools/{Tool.objects.get().pk}/"
     client.post(url, fields | {"version": "2"})
     client.force_login(people[1])

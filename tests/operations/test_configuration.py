@@ -15,6 +15,7 @@ PARSER = "evaluations/configuration.py"
 INSIDE_SANDBOXES = (
     "evaluations/task_types/function/grader/",
     "evaluations/task_types/iterative/runner.py",
+    "evaluations/task_types/repository/installs/reinstall_python.py",
     "workers/assistants/inside/",
 )
 READING = re.compile(r"os\.(environb?|getenvb?|path\.expandvars)|env\.(str|bool|int|float|list|db|url)")

@@ -31,11 +31,12 @@ def check_gaps(claim: Claim) -> None:
     def is_tested(number: int, gap: dict[str, Any]) -> bool:
         earlier = (each for each in gaps if each["path"] == gap["path"] and each["line"] < gap["line"])
         first = gap["line"] - 1 + sum(len(each["added"]) for each in earlier)
-        source = mirror.read_file(content.gold_tree, gap["path"]) or b""
+        path = mirror.path_shown_as(content.gold_tree, gap["path"])
+        source = mirror.read_file(content.gold_tree, path) or b""
         claim.step_prefix = f"Wrong code in hunk {number + 1}: "
-        for mutant in wrong_versions(gap["path"], source, first, len(gap["added"])):
+        for mutant in wrong_versions(path, source, first, len(gap["added"])):
             with claim.open("Diff") as log:
-                log.write(mutant.finding().evidence.diff.encode())
+                log.write(mutant.finding().evidence.diff.encode(errors="replace"))
             tree = task_type.graded_tree(mirror, content, mutant.applied_to(mirror, content.gold_tree))
             if passing - _passed(task_type.execute(context, quick, tree, None)):
                 return True

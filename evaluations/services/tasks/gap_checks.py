@@ -27,7 +27,10 @@ def drop_gaps(run: Run, untested: Collection[int]) -> bool:
     assert version
     task, content, mirror = version.task, version.content, mirrors.open_mirror(version)
     gaps = task.type.gaps(content)
-    dropped = {(gaps[index]["path"], gaps[index]["hunk"]) for index in untested}
+    dropped = {
+        (mirror.path_shown_as(content.gold_tree, gaps[index]["path"]), gaps[index]["hunk"])
+        for index in untested
+    }
     whole = task.type.export_record(mirror, content)
     patch, snippets = without_hunks(whole.part_patch, whole.snippets, dropped)
     record = replace(whole, part_patch=patch, snippets=snippets, data=CHECKED_GAPS)

@@ -142,8 +142,7 @@ def _pair(gaps: list[Gap], snippets: Sequence[Snippets], part_patch: bytes) -> l
 
 
 def _lines(mirror: Mirror, tree: str, path: str) -> list[str]:
-    if "\\x" in path:
-        path = next((each for each in mirror.entries(tree) if show_path(each) == path), path)
+    path = mirror.path_shown_as(tree, path)
     text = (mirror.read_file(tree, path) or b"").decode(errors="replace")
     return [line.rstrip() for line in text.split("\n")]
 

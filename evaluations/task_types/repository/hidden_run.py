@@ -61,7 +61,13 @@ def try_controls(
     elif control_tests.may_have_disturbed(outcome):
         with open_sandbox() as sandbox:
             plain = run(bench, sandbox, recipe, tree, hidden, None)
-        if _gist(plain) != _gist(outcome):
+        if _gist(plain) == _gist(outcome):
+            return outcome
+        with open_sandbox() as sandbox:
+            again = _with_controls(bench, sandbox, recipe, controls, None)
+        identity.number_repeats(again, None)
+        # A failure that the controls do not bring back is a flaky test, which validating must get to see.
+        if _gist(again) != _gist(plain):
             return plain
     return outcome
 

@@ -1,5 +1,4 @@
 import ipaddress
-import os
 import socket
 import urllib.request
 from argparse import ArgumentParser
@@ -61,7 +60,7 @@ class Command(GoldrunCommand):
 def _keep_proxies_to_the_environment() -> None:
     """With no proxy variable set, Python asks macOS, which is unsafe around gunicorn's fork."""
     if not urllib.request.getproxies_environment():
-        os.environ["no_proxy"] = "localhost,127.0.0.1,::1"
+        reconfigure(no_proxy="localhost,127.0.0.1,::1")
 
 
 def _describe_sandbox() -> str:
