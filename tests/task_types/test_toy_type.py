@@ -114,9 +114,10 @@ def test_assistants_are_offered_its_tasks(tasks, maintainer):
 def test_exports_leave_out_what_their_formats_cannot_hold(tasks, maintainer, shop, tmp_path):
     benchmark = tasks[0].benchmark
     hand_in(tasks[0], greeting_patch("hello"))
-    for name in exporting.FORMATS:
-        with pytest.raises(InputError, match=r"has no \w+ of the type"):
-            exporting.export(benchmark, name, tmp_path)
+    with pytest.raises(InputError, match="For greeting tasks, choose one of"):
+        exporting.export(benchmark, "liveswebench-tasks", tmp_path)
+    [predictions] = exporting.export(benchmark, "swebench-predictions", tmp_path)
+    assert "hello" in predictions.read_text()
     shop.load(slug="toys")
     [rows] = exporting.export(benchmark, "liveswebench-tasks", tmp_path)
     assert len(rows.read_text().splitlines()) == 1
