@@ -148,3 +148,34 @@ def test_a_prompt_that_quotes_gold_shows_the_fix_but_one_that_quotes_the_bug_doe
 )
 def test_thin_prompts(prompt, thin):
     assert [kind for kind, _ in subjects(auditor({}, {}), prompt)] == ["thin_prompt"] * thin
+
+
+def test_a_type_of_error_is_unstated_though_the_start_tree_raises_it_elsewhere():
+    old = "def weigh(grams):\n    raise ValueError\ndef pay(cents):\n    return cents\n"
+    found = auditor(
+        {"cart.py": old.replace("    return", "    if cents < 0:\n        raise ValueError\n    return")},
+        {"test_cart.py": "with raises(ValueError):\n    pay(-1)\n"},
+        {"cart.py": old},
+    )
+    assert subjects(found) == [("unstated_name", "ValueError")]
+    assert subjects(found, with_interface(PROMPT, found.interface())) == []
+
+
+@pytest.mark.parametrize(
+    ("test", "prompt", "is_found"),
+    [
+        ("test_checkout_vouchers", PROMPT, True),
+        ("testCheckoutVouchers", PROMPT, True),
+        ("test_checkout_vouchers", PROMPT + " So is a voucher.", False),
+        ("test_checkout_coupon", PROMPT, False),
+        ("test_vouchers_of_empty_basket", PROMPT, False),
+    ],
+)
+def test_a_test_of_something_that_the_prompt_never_asks_for_is_found(test, prompt, is_found):
+    found = auditor(
+        {"cart.py": CART + "    def _deduct_vouchers(self):\n        return 2\n"},
+        {"test_cart.py": f"def {test}():\n    assert Cart().total() == 2\n"},
+        {"cart.py": CART},
+        [f"test_cart.py::{test}[two]"],
+    )
+    assert subjects(found, prompt) == [("unstated_name", test)] * is_found
