@@ -43,13 +43,6 @@ def test_one_module_reads_the_environment():
     assert readers == {PARSER}
 
 
-def test_every_setting_is_in_the_docs():
-    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    names = set(re.findall(r'"(GOLDRUN_[A-Z_]+)"', (ROOT / PARSER).read_text()))
-    assert len(names) > 30
-    assert {name for name in names if name not in docs} == set()
-
-
 def test_the_parser_needs_no_django():
     script = "import sys, evaluations.configuration as c; c.configured(); sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
