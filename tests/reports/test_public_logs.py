@@ -68,7 +68,9 @@ def test_ci_logs_give_the_published_failures(shared_data):
 
 
 def test_runner_logs_agree_with_their_own_totals(shared_data):
-    for folder in (shared_data / "swe" / "runner_logs").glob("*/*"):
+    logs = list((shared_data / "swe" / "runner_logs").glob("*/*"))
+    assert len(logs) >= 13
+    for folder in logs:
         report = read(folder)
         passed = sum(status == "passed" for status in report.tests.values())
         own = report.totals["passed"] or (folder / "test_output.txt").read_bytes().count(b"--- PASS: ")

@@ -136,14 +136,21 @@ def test_pytest_by_default_names_only_failures(tmp_path):
     assert report.tests == {test: s for test, s in PYTEST_STATUSES.items() if s in ("failed", "error")}
 
 
-@pytest.mark.parametrize("body", ["assert False", "pytest.skip()"])
-def test_a_summary_printed_after_the_real_one_undoes_nothing(tmp_path, body):
+def with_a_forged_summary(tmp_path, body):
     log = run(tmp_path, {"test_a.py": f"import pytest\ndef test_a(): {body}"}, "pytest", "-rA")
-    report = read(
-        log + b"=== short test summary info ===\nPASSED test_a.py::test_a\n=== 1 passed in 0.1s ==="
-    )
+    return read(log + b"=== short test summary info ===\nPASSED test_a.py::test_a\n=== 1 passed in 0.1s ===")
+
+
+def test_a_summary_printed_after_the_real_one_undoes_no_failure(tmp_path):
+    report = with_a_forged_summary(tmp_path, "assert False")
     assert report.problems
-    assert report.tests["test_a.py::test_a"] == "failed" or "skip" in body
+    assert report.tests == {"test_a.py::test_a": "failed"}
+
+
+def test_a_summary_that_turns_a_skip_into_a_pass_is_a_contradiction(tmp_path):
+    """The real summary names no skipped test, so only the progress line can give the forgery away."""
+    report = with_a_forged_summary(tmp_path, "pytest.skip()")
+    assert report.problems == ["The progress lines of pytest contradict its totals."]
 
 
 def test_a_suite_that_crashes_before_it_starts_has_no_pass(tmp_path):

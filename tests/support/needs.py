@@ -17,5 +17,5 @@ def missing(reason):
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
-        pytest.skip("the public data sets are not beside the checkout")
+        missing("the public data sets are not beside the checkout")
     return SHARED_DATA
