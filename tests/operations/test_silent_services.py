@@ -3,9 +3,14 @@
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
+from threading import Thread
 
 import pytest
+from django.db import OperationalError, connection, transaction
 
+from evaluations.models import Benchmark, Run, Step
+from evaluations.services.storage.logs import LogWriter, read_log
 from tests.support.shop import command_line
 
 PUBLISH = """
@@ -48,3 +53,41 @@ def test_a_message_for_a_frozen_redis_is_given_up(tmp_path):
 def test_each_end_gives_up_a_vanished_database_connection(tmp_path, postgres_url, query, client_idle):
     done = in_goldrun(PATIENCE, tmp_path, DATABASE_URL=postgres_url + query)
     assert list(map(int, done.stdout.split())) == [60, 60, client_idle, 60]
+
+
+@pytest.fixture
+def log(db):
+    run = Run.objects.create(benchmark=Benchmark.objects.create(slug="b", name="B"), kind="trial")
+    return LogWriter(Step.objects.create(run=run, name="Test"))
+
+
+def test_a_command_can_print_while_its_log_waits_for_the_database(log):
+    printing = Thread(target=log.write, args=[b" two"], daemon=True)
+
+    def answer_once_it_has_printed(execute, *query):
+        if not printing.ident:
+            printing.start()
+            printing.join(10)
+            assert not printing.is_alive()
+        return execute(*query)
+
+    log.write(b"one")
+    with connection.execute_wrapper(answer_once_it_has_printed):
+        log.flush()
+    log.close()
+    assert read_log(log.step) == b"one two"
+
+
+def test_output_is_stored_once_when_the_answer_to_its_commit_is_lost(log, monkeypatch):
+    @contextmanager
+    def unanswered():
+        yield
+        raise OperationalError
+
+    log.write(b"one")
+    with monkeypatch.context() as patched, pytest.raises(OperationalError):
+        patched.setattr(transaction, "atomic", unanswered)
+        log.flush()
+    log.write(b" two")
+    log.close()
+    assert read_log(log.step) == b"one two"

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from threading import RLock
+from threading import Lock
 
 from django.db import transaction
 from django.utils import timezone
@@ -56,7 +56,9 @@ class LogWriter:
         self._head_bytes = 0
         self._tail: deque[bytes] = deque()
         self._tail_bytes = 0
-        self._lock = RLock()
+        # Two locks, so that a database that does not answer never holds up the command that writes.
+        self._lock, self._storing = Lock(), Lock()
+        self._in_doubt = False  # Whether a store failed, which may be just the answer to its commit.
 
     def write(self, data: bytes) -> None:
         with self._lock:
@@ -75,7 +77,7 @@ class LogWriter:
                     self.step.cut_bytes += dropped
 
     def flush(self) -> None:
-        with self._lock:
+        with self._storing:
             if self._head:
                 self._store()
 
@@ -85,15 +87,21 @@ class LogWriter:
                 self._head += f"\n[Goldrun left out {self.step.cut_bytes:,} bytes here.]\n".encode()
             self._head += b"".join(self._tail)
             self._tail.clear()
+        with self._storing:
             self._store(exit_code=self.exit_code, finished_at=timezone.now(), cut_bytes=self.step.cut_bytes)
 
     def _store(self, **fields: object) -> None:
-        size = self.step.size
+        with self._lock:
+            head, size = bytes(self._head), self.step.size
+        in_doubt, self._in_doubt = self._in_doubt, True
         with transaction.atomic():
-            for at in range(0, len(self._head), CHUNK_BYTES):
-                data = bytes(self._head[at : at + CHUNK_BYTES])
+            if in_doubt:
+                LogChunk.objects.filter(step=self.step, start__gte=size).delete()
+            for at in range(0, len(head), CHUNK_BYTES):
+                data = head[at : at + CHUNK_BYTES]
                 LogChunk.objects.create(step=self.step, start=size, end=size + len(data), data=data)
                 size += len(data)
             Step.objects.filter(pk=self.step.pk).update(size=size, **fields)
-        self.step.size = size
-        self._head.clear()
+        self.step.size, self._in_doubt = size, False
+        with self._lock:
+            del self._head[: len(head)]
