@@ -182,7 +182,7 @@ def test_a_run_in_a_spare_asks_the_engine_for_nothing_but_its_exit_code(docker_r
         rig.ship(sandbox, snapshot.tree, rig.tree({"a.txt": "b"}))
         assert rig.run(sandbox, "cp a.txt report; exit 1")[0].code == 1
         assert [file.read() for _, file in sandbox.get([f"{sandbox.folder}/report"], 10)] == [b"b"]
-    assert set(waited_for) == {"exec"}
+    assert set(waited_for) - {"_ping"} == {"exec"}  # A command of over half a second brings a ping.
 
 
 def test_a_kept_sandbox_outlives_its_run_and_the_sweep(docker_rig):

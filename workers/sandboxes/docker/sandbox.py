@@ -22,6 +22,7 @@ from evaluations.sandbox import Command, Exit, SandboxSpec, Sink
 from workers.sandboxes.docker.engine import CALL_SECONDS, STDOUT, Stream, engine_call
 from workers.sandboxes.docker.limits import READ_COUNTERS, Counters, DiskMeter
 from workers.sandboxes.shell import ShellSandbox, encode, output_allowance_bytes, size_of
+from workers.sandboxes.time_limit import TimeLimit
 
 STOP_CHECK_SECONDS = 0.1
 DISK_CHECK_SECONDS = 0.5
@@ -116,17 +117,16 @@ class DockerSandbox(ShellSandbox):
         with engine_call("run a command"):
             resident = self._residents.pop(command.script, None)
             process = resident or self._take(command.user)
-            began = time.monotonic()
-            deadline = began + command.timeout_seconds
+            allowed = TimeLimit(command.timeout_seconds)
             stays = False
             try:
                 _send(process.stream, (b"" if resident else self._opening(command)) + command.stdin)
-                limit = self._follow(process.stream, output, deadline, stop, command.resident)
-                seconds = time.monotonic() - began
+                limit = self._follow(process.stream, output, allowed, stop, command.resident)
+                seconds = allowed.used
                 stays = not (limit or process.stream.ended)
-                code = KILLED if limit else 0 if stays else self._exit_code(process, deadline, stop)
+                code = KILLED if limit else 0 if stays else self._exit_code(process, allowed, stop)
                 if code is None:
-                    code, limit, seconds = KILLED, "time", time.monotonic() - began
+                    code, limit, seconds = KILLED, "time", allowed.used
                 limit = limit or self._limit_met(failed=code != 0)
             except BaseException:
                 self._kill()
@@ -213,7 +213,7 @@ class DockerSandbox(ShellSandbox):
         return encode(f"exec 2>&1; umask 022; {enter} && {run}\n")
 
     def _follow(
-        self, stream: Stream, output: Sink, deadline: float, stop: Event | None, resident: bool
+        self, stream: Stream, output: Sink, allowed: TimeLimit, stop: Event | None, resident: bool
     ) -> str:
         """Pass the output on until it ends, or return the limit that was passed first."""
         room = float("inf") if self._spec.live else output_allowance_bytes()
@@ -222,29 +222,31 @@ class DockerSandbox(ShellSandbox):
         while not (stream.ended or answered):
             if stop and stop.is_set():
                 raise Stopped
-            now = time.monotonic()
-            if now > deadline:
+            if allowed.is_passed():
                 return "time"
-            if now > next_measure + DISK_CHECK_SECONDS:
-                if self._disk.is_full_after(now - measured):
-                    return "disk"
+            if (now := time.monotonic()) > next_measure + DISK_CHECK_SECONDS:
+                self._api.ping()  # A silent engine looks just like a silent command, until it is asked.
+                with allowed.no_stall():
+                    if self._disk.is_full_after(now - measured):
+                        return "disk"
                 # Measuring gets a fifth of the time at most.
                 measured, next_measure = now, now + 5 * (time.monotonic() - now)
-            for _, chunk in stream.receive(min(STOP_CHECK_SECONDS, deadline - now)):
+            for _, chunk in stream.receive(min(STOP_CHECK_SECONDS, allowed.left)):
                 room -= len(chunk)
                 output(chunk)
                 answered = resident and chunk.endswith(b"\0")
             if room < 0:
                 return "output"
-        return "disk" if self._disk.is_full_after(time.monotonic() - measured) else ""
+        with allowed.no_stall():
+            return "disk" if self._disk.is_full_after(time.monotonic() - measured) else ""
 
-    def _exit_code(self, process: _Process, deadline: float, stop: Event | None) -> int | None:
-        """None if the process, having closed its output, runs past the deadline."""
+    def _exit_code(self, process: _Process, allowed: TimeLimit, stop: Event | None) -> int | None:
+        """None if the process, having closed its output, runs out of time."""
         pause = 0.001
         while (state := self._api.exec_inspect(process.exec_id))["Running"] or state["ExitCode"] is None:
             if stop and stop.is_set():
                 raise Stopped
-            if time.monotonic() > deadline:
+            if allowed.is_passed():
                 return None
             time.sleep(pause)
             pause = min(2 * pause, STOP_CHECK_SECONDS)

@@ -5,7 +5,6 @@ import select
 import shutil
 import signal
 import subprocess
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +18,7 @@ from evaluations.errors import PlatformError, Stopped
 from evaluations.sandbox import Command, Exit, SandboxSpec, Sink
 from workers.sandboxes.shell import ShellSandbox, encode, output_allowance_bytes
 from workers.sandboxes.snapshots.install_settings import CA_VARIABLES, ca_bundle, public_variables
+from workers.sandboxes.time_limit import TimeLimit
 
 CHUNK_BYTES = 1 << 16
 STOP_CHECK_SECONDS = 0.1
@@ -71,7 +71,7 @@ class LocalSandbox(ShellSandbox):
             )[0]
 
     def exec(self, command: Command, output: Sink, stop: Event | None = None) -> Exit:
-        began = time.monotonic()
+        allowed = TimeLimit(command.timeout_seconds)
         room = float("inf") if self._spec.live else output_allowance_bytes()
 
         def count(chunk: bytes) -> None:
@@ -82,9 +82,7 @@ class LocalSandbox(ShellSandbox):
         def limit() -> str:
             if stop and stop.is_set():
                 raise Stopped
-            return (
-                "time" if time.monotonic() - began > command.timeout_seconds else "output" if room < 0 else ""
-            )
+            return "time" if allowed.is_passed() else "output" if room < 0 else ""
 
         env = {**self._env, **self._spec.recipe.env, **command.env}
         with TemporaryFile() as stdin:
@@ -92,7 +90,7 @@ class LocalSandbox(ShellSandbox):
             enter = f'cd {quote(os.path.join(self.folder, command.cwd))} && exec "$0" -c "$1"'
             arguments = ["/bin/sh", "-c", enter, self._shell, command.script]
             code, passed = self._run(arguments, env, stdin, count, subprocess.STDOUT, limit)
-        return Exit(code, time.monotonic() - began, passed)
+        return Exit(code, allowed.used, passed)
 
     def close(self) -> None:
         discard, self._discard = self._discard, lambda: None
