@@ -14,6 +14,9 @@ logger = logging.getLogger(__name__)
 
 PeriodicWork = Callable[[], object]
 
+# Work this rare gives its connection back, since connections are what a database with many workers lacks.
+RARE_SECONDS = 30
+
 
 @contextmanager
 def repeating(chores: dict[PeriodicWork, float]) -> Iterator[None]:
@@ -26,6 +29,8 @@ def repeating(chores: dict[PeriodicWork, float]) -> Iterator[None]:
             for chore, seconds in chores.items():
                 if time.monotonic() >= due[chore]:
                     _attempt(chore)
+                    if seconds >= RARE_SECONDS:
+                        connection.close()
                     due[chore] = time.monotonic() + seconds
         connection.close()
 
