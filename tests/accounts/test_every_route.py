@@ -217,6 +217,7 @@ def through_api(user, submission):
     return found["verdict"], found["reason"]
 
 
+@pytest.mark.any_database
 def test_the_log_behind_a_quarantine_is_for_maintainers(shop, readers, admin_user):
     config = shop.config.replace("install = []", 'install = ["echo planted-$((6 * 7)); false"]')
     [task] = import_records("shop", [shop.record()], config_text=config)
@@ -228,6 +229,7 @@ def test_the_log_behind_a_quarantine_is_for_maintainers(shop, readers, admin_use
         assert through_api(user, submission) == (None, "The task is quarantined, so nothing is graded.")
 
 
+@pytest.mark.any_database
 def test_the_log_behind_an_error_is_for_maintainers(shop_tasks, readers, admin_user):
     submission = hand_in(shop_tasks["agent"], WRONG)
     Run.objects.update(verdict="error", reason="planted log", worker="planted host")

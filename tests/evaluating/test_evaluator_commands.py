@@ -12,6 +12,8 @@ from evaluations.services.people.accounts import create_token
 from tests.support.evaluators import answer, evaluator, objects_in, ready
 from tests.support.shop import command_line, git
 
+pytestmark = pytest.mark.any_database
+
 TASK = ("--repo_name", "shop", "--task_num", 1)
 
 

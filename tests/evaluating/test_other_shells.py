@@ -9,6 +9,8 @@ from tests.evaluating import test_workspaces
 from tests.support.evaluators import answer, type_in
 from tests.support.shop import git
 
+pytestmark = pytest.mark.any_database
+
 desk, write = test_workspaces.desk, test_workspaces.write
 
 

@@ -12,7 +12,7 @@ from tests.support.needs import missing
 from tests.support.small_tasks import PYTEST, SmallTask
 from webapp.presenters.log_comparison import compare_logs
 
-pytestmark = pytest.mark.usefixtures("db", "local_sandbox")
+pytestmark = [pytest.mark.usefixtures("db", "local_sandbox"), pytest.mark.any_database]
 
 WRONG, RIGHT = "def twice(n):\n    return n\n", "def twice(n):\n    return n + n\n"
 FUNCTIONS = SmallTask(

@@ -9,7 +9,7 @@ from evaluations.services.tasks.importing import import_records
 from evaluations.trees.files import File
 from tests.support.shop import BASE, FIX, RIGHT, diff, hand_in, prices_with
 
-pytestmark = pytest.mark.usefixtures("db", "local_sandbox")
+pytestmark = [pytest.mark.usefixtures("db", "local_sandbox"), pytest.mark.any_database]
 
 # A build backend for editable installs, so that the tests need no registry.
 BACKEND = """

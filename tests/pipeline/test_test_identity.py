@@ -12,6 +12,8 @@ from evaluations.task_types.repository import hidden_run, identity
 from evaluations.verdicts import Outcome
 from tests.support.small_tasks import SmallTask
 
+pytestmark = pytest.mark.any_database
+
 PASS, FAIL, SKIP = "passed", "failed", "skipped"
 
 
