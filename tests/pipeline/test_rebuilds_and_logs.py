@@ -51,7 +51,7 @@ def test_one_failed_install_serves_a_batch_but_not_a_later_request(db, local_san
     assert installs() == 2
 
 
-def test_validate_names_the_run_whose_log_is_then_printed(transactional_db, local_sandbox, shop):
+def test_validate_names_the_run_whose_log_is_then_printed(transactional_db, no_broker, local_sandbox, shop):
     def goldrun(*arguments):
         out = io.StringIO()
         call_command(*map(str, arguments), stdout=out, stderr=io.StringIO())

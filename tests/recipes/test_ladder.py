@@ -83,7 +83,7 @@ def test_a_recipe_that_was_given_or_that_once_worked_is_not_replaced(record):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_validate_waits_for_the_end_of_the_ladder(record):
+def test_validate_waits_for_the_end_of_the_ladder(no_broker, record):
     load(record)
     call_command("validate", benchmark="shop", json=True, stdout=(printed := StringIO()))
     row = json.loads(printed.getvalue())
@@ -92,7 +92,7 @@ def test_validate_waits_for_the_end_of_the_ladder(record):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_grade_waits_for_the_end_of_the_ladder(record, tmp_path):
+def test_grade_waits_for_the_end_of_the_ladder(no_broker, record, tmp_path):
     predictions = write_predictions(tmp_path / "all.jsonl", (load(record).key, "Tool A", RIGHT))
     call_command("grade", predictions, benchmark="shop", json=True, stdout=(printed := StringIO()))
     assert json.loads(printed.getvalue())["verdict"] == "resolved"

@@ -190,6 +190,12 @@ def shop_tasks(db, shop, local_sandbox):
 
 
 @pytest.fixture
+def no_broker(settings):
+    """A command that is called in this process then does its own runs, where it would wait for a worker."""
+    settings.REDIS_URL = ""
+
+
+@pytest.fixture
 def worker(transactional_db):
     """A real worker in background threads, for tests with a live server."""
     from workers.process.worker import working
