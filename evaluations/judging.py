@@ -243,5 +243,5 @@ def _contradiction(findings: Findings, outcome: Outcome) -> str:
     if odd:
         return "the test command exited with an error that no failure explains."
     if outcome.problems and not findings.data.get("in_doubt"):
-        return "the results do not add up, as the gold run's did."
+        return "the results do not add up, though the gold run's did."
     return ""

@@ -43,7 +43,7 @@ class TerminalTasks(TaskType):
 
     name = TERMINAL_NAME
     label = "Terminal"
-    summary = "Any work in a container, scored afterwards by the task's own script."
+    summary = "The assistant does any work in a container, and the task's own script then scores it."
     cacheable = False
     where_to_work = ""  # The instruction stands alone, as it does under Harbor.
     judged_in_place = True

@@ -41,7 +41,7 @@ def test_a_break_in_another_file_is_unresolved_and_gold_runs_only_when_needed(sh
     first, second = hand_in(task, RIGHT, "B"), hand_in(task, RIGHT + diff("notes.txt", "x\n"), "C")
     assert (roles(first), roles(second)) == (["gold_control", "wider_suite"], ["wider_suite"])
     assert (second.verdict, second.flags) == ("resolved", [])
-    assert second.run.reason.endswith("1 of 1 other test file was run too, with 1 more test passing.")
+    assert second.run.reason.endswith("The only other test file was run too, with 1 more test passing.")
 
     # Emptying the test that it breaks does not save a patch.
     broken = hand_in(task, RIGHT + DOLLARS + diff(LABELS, "\n", OTHERS[LABELS]), "D")

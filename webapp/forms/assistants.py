@@ -20,14 +20,16 @@ SHELL = forms.Textarea(attrs={"rows": 2, "class": "mono", "spellcheck": "false"}
 
 class LaunchForm(forms.Form):
     assistant = forms.ChoiceField()
-    model = forms.CharField(help_text="As its service spells it.")
+    model = forms.CharField(help_text="The model's name, as its service spells it.")
     task_type = forms.ChoiceField(required=False)
-    tasks = forms.CharField(required=False, help_text="Keys or globs, with commas between. Empty means all.")
-    attempts = forms.IntegerField(initial=1, help_text="For each task. The score is their mean.")
-    concurrency = forms.IntegerField(initial=2, help_text="Attempts at once.")
+    tasks = forms.CharField(
+        required=False, help_text="Keys or patterns such as shop-*, with commas between. Empty means all."
+    )
+    attempts = forms.IntegerField(initial=1, help_text="How many at each task. The score is their mean.")
+    concurrency = forms.IntegerField(initial=2, help_text="How many attempts run at once.")
     tool_name = forms.CharField(
         required=False,
-        help_text="Its leaderboard row, with any set-up that it has. Empty means assistant and model.",
+        help_text="It names the leaderboard row. Empty means the assistant with its model.",
     )
     minutes = forms.IntegerField(
         label="Minutes for an attempt",
@@ -37,10 +39,16 @@ class LaunchForm(forms.Form):
     )
 
     repeat_days = forms.IntegerField(
-        label="Repeat every so many days", required=False, help_text="On the tasks that are new by then."
+        label="Repeat every so many days",
+        required=False,
+        help_text="It takes the tasks that are new by then.",
     )
 
-    base_url = forms.CharField(label="Base URL", required=False, help_text="Empty means the vendor's own.")
+    base_url = forms.CharField(
+        label="Base URL",
+        required=False,
+        help_text="The model service's address. Empty means the vendor's own.",
+    )
     api = forms.ChoiceField(
         label="API",
         required=False,
@@ -67,10 +75,10 @@ class LaunchForm(forms.Form):
     command = forms.CharField(
         required=False,
         widget=SHELL,
-        help_text="Shell. It reads $GOLDRUN_PROMPT_FILE and calls $OPENAI_BASE_URL.",
+        help_text="A shell command that reads $GOLDRUN_PROMPT_FILE and calls $OPENAI_BASE_URL.",
     )
     install = forms.CharField(
-        required=False, widget=SHELL, help_text="Shell that installs into /opt/goldrun."
+        required=False, widget=SHELL, help_text="A shell command that installs it into /opt/goldrun."
     )
 
     GROUPS = {

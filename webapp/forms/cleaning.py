@@ -6,7 +6,7 @@ from webapp.forms.datasets import LongText
 class SettingsForm(forms.Form):
     name = forms.CharField(max_length=200)
     slug = forms.SlugField(
-        max_length=80, help_text="Its part of every address. Links and scripts with the old one keep working."
+        max_length=80, help_text="Its short name in addresses and commands. The old one keeps working."
     )
     description = LongText(3, required=False)
 

@@ -41,7 +41,7 @@ class BenchmarkForm(forms.ModelForm):
     slug = forms.SlugField(
         max_length=80,
         required=False,
-        help_text="Its name in addresses and commands. Left out, it comes from the name.",
+        help_text="Its short name in addresses and commands. Left empty, it is made from the name.",
     )
     description = LongText(3, required=False)
 
@@ -92,7 +92,9 @@ class ImportOptionsForm(ConfigForm):
         required=False,
         help_text="For function tasks and samples, in place of the file's name.",
     )
-    languages = forms.CharField(max_length=200, required=False, help_text="For iterative tasks, with commas.")
+    languages = forms.CharField(
+        max_length=200, required=False, help_text="For iterative tasks, such as python, rust."
+    )
     validate = forms.BooleanField(label="Validate new tasks straight away", required=False, initial=True)
 
     def options(self) -> list[forms.BoundField]:

@@ -15,9 +15,9 @@ class ToolForm(forms.ModelForm):
         fields = ["name", "model", "version", "mode", "cutoff", "web_access"]
         labels = {"web_access": "May search the web"}
         help_texts = {
-            "name": "One leaderboard row, so name the model too if you compare several.",
+            "name": "It labels a leaderboard row, so include the model if you compare several.",
             "mode": "Such as agent, edit or inline. Different modes are not comparable.",
-            "cutoff": "Leaderboards use it to flag tasks that the model may have seen.",
+            "cutoff": "The day on which the model's training data ends. It may have seen earlier fixes.",
         }
         widgets = {"cutoff": forms.DateInput({"type": "date"}, "%Y-%m-%d")}
 
@@ -35,7 +35,7 @@ class ToolForm(forms.ModelForm):
 
 class PilotForm(forms.Form):
     size = forms.IntegerField(label="Tasks", min_value=1, max_value=1_000_000)
-    seed = forms.IntegerField(min_value=0, max_value=2**31 - 1, initial=1)
+    seed = forms.IntegerField(min_value=0, max_value=2**31 - 1, initial=1, help_text="It fixes the draw.")
 
 
 class WorkForm(forms.Form):
@@ -62,7 +62,7 @@ class DetailsForm(forms.Form):
     minutes = forms.FloatField(label="Time in minutes", required=False, min_value=0, max_value=1e7)
     cost_usd = forms.FloatField(label="Cost in US dollars", required=False, min_value=0, max_value=1e9)
     notes = forms.CharField(required=False, max_length=100_000, widget=forms.Textarea({"rows": 2}))
-    transcript = forms.FileField(required=False)
+    transcript = forms.FileField(required=False, help_text="A file of what the assistant said and did.")
 
     def clean_transcript(self) -> Any:
         if transcript := self.cleaned_data["transcript"]:

@@ -35,18 +35,25 @@ class MiningForm(ConfigForm):
         min_value=1,
         max_value=mining_goals.MAX_GOAL,
         required=False,
-        help_text="Such as 20. Goes back past the limit until so many agent tasks are ready with no "
-        "open finding about their prompt, and accepts those. Leave it empty to decide on each yourself.",
+        help_text="A fit task has passed validation, and its audit found no fault in its prompt. Give a "
+        "number such as 20, and Goldrun goes back until it has that many, even past the limit below, and "
+        "accepts them. Leave it empty to decide on each candidate yourself.",
     )
-    since = forms.CharField(max_length=200, required=False, help_text="A date such as 2025-03-31, or a tag.")
+    since = forms.CharField(
+        max_length=200,
+        required=False,
+        help_text="Only changes since this date, such as 2025-03-31, or since this tag.",
+    )
     limit = forms.IntegerField(
         min_value=1,
         max_value=mining.MAX_LIMIT,
         required=False,
-        help_text=f"The newest so many changes. With no date either, {mining.DEFAULT_LIMIT}.",
+        help_text=f"How many recent changes to take. With no date either, it is {mining.DEFAULT_LIMIT}.",
     )
     paths = forms.CharField(
-        max_length=1000, required=False, help_text="Only changes to code there, with commas."
+        max_length=1000,
+        required=False,
+        help_text="Only changes to code under these paths, with commas between them.",
     )
     every_hours = forms.TypedChoiceField(label="Mine again", choices=SCHEDULES, coerce=int, initial=0)
     accept = forms.BooleanField(label="Accept every candidate without showing it to me", required=False)
@@ -56,7 +63,11 @@ class MiningForm(ConfigForm):
         help_text="CSV or JSON. A commit that names an issue's key gets that issue as its prompt.",
     )
     config = LongText(
-        6, mono=True, label="benchmark.toml", required=False, help_text="What you leave out is detected."
+        6,
+        mono=True,
+        label="benchmark.toml",
+        required=False,
+        help_text="The recipe: how to install and test the repository. Goldrun detects what you leave out.",
     )
 
     def __init__(

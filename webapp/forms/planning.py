@@ -8,10 +8,16 @@ USUAL_GAP_POINTS = 15
 
 
 class PlanForm(forms.Form):
-    gap = forms.FloatField(label="Gap in points", min_value=SMALLEST_GAP * 100, max_value=100)
+    gap = forms.FloatField(
+        label="Gap in points",
+        min_value=SMALLEST_GAP * 100,
+        max_value=100,
+        help_text="The lead that you want to find. 60% against 45% is 15 points.",
+    )
     disagreement = forms.FloatField(
         label="% solved by one alone",
         required=False,
+        help_text="The share of tasks that just one of the two tools solves.",
         min_value=SMALLEST_GAP * 100,
         max_value=100,
     )

@@ -20,13 +20,14 @@ STEPS = {
     ),
     Step.VALIDATE: (
         "Validate",
-        "Each task's tests must fail without the real fix and pass with it. If none does, mend the recipe.",
+        "Each task's tests must fail without the real fix and pass with it. If no task's do, mend the "
+        "recipe, which says how the repository is installed and tested.",
         "health",
         "See how the tasks fare",
     ),
     Step.CURATE: (
         "Curate",
-        "Keep the candidates that are fair, and mend or drop the others.",
+        "Mining proposes tasks, called candidates. Keep those that are fair, and mend or drop the others.",
         "curate",
         "Curate the candidates",
     ),

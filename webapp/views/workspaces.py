@@ -232,7 +232,7 @@ def _move_on(request: Request, last: Workspace) -> HttpResponse:
 def revoke(request: Request, task: Task, number: int) -> HttpResponse:
     workspace = _own(request, task, number)
     workspaces.revoke_url(workspace)
-    messages.success(request, "The old clone URL no longer works. The lines on this page have a new one.")
+    messages.success(request, "The old clone URL no longer works. The commands here have a new one.")
     return redirect(workspace)
 
 

@@ -130,7 +130,7 @@ class FunctionMetrics(TypedDict, total=False):
 class FunctionType(TaskType):
     name = FUNCTION_NAME
     label = "Function"
-    summary = "Write one Python function from its signature and docstring."
+    summary = "The assistant writes one Python function from its signature and docstring."
     layout = LAYOUT
     one_test_covers_many_inputs = True
     takes_pasted_solution = True

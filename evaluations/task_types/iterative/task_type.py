@@ -81,7 +81,7 @@ def _tally(metrics: CheckpointMetrics) -> str:
 class IterativeType(TaskType):
     name = ITERATIVE_NAME
     label = "Iterative"
-    summary = "Grow one program over several checkpoints, each on top of your own earlier code."
+    summary = "The assistant grows one program in steps, called checkpoints, each on top of its own code."
     layout = LAYOUT
     where_to_work = "Write the program in the working folder, building on whatever is already there."
 

@@ -10,7 +10,7 @@ from evaluations.trees.mirror import Mirror
 class AgentType(RepositoryType):
     name = AGENT_NAME
     label = "Agent"
-    summary = "The assistant gets the issue and the whole repository, and works by itself."
+    summary = "The assistant gets a description of the problem and the whole repository, and works by itself."
     where_to_work = "Resolve this by changing the repository in the working folder."
     asks_for_whole_fix = True
 

@@ -97,7 +97,7 @@ def warnings(row: Row) -> list[tuple[str, str]]:
         found.append(("Possible exposure", sentence))
     if row.saw_gold:
         attempts = count(row.saw_gold, "attempt")
-        found.append(("Saw gold", f"The evaluator had opened the issue's gold before {attempts}."))
+        found.append(("Saw gold", f"The evaluator had seen the task's real fix before {attempts}."))
     if row.open_network or row.tool.web_access:
         found.append(("Web access", "It could reach the web, where the real fix may be."))
     return found

@@ -53,7 +53,7 @@ def with_wider(judgement: Judgement, recipe: Recipe, outcome: Outcome, *, decide
     if not decides:
         flag = f"Beyond the required tests, {harm}."
         return replace(judgement, reason=f"{judgement.reason} {flag}", flags=[*judgement.flags, flag])
-    reason = f"The task's own tests pass, but {harm}. {_scope(wider).capitalize()} run."
+    reason = f"The task's own tests pass, but {harm}. {_scope(wider)} run."
     return replace(judgement, verdict=Verdict.UNRESOLVED, cause=Cause.BROKE_TESTS, reason=reason)
 
 
@@ -68,6 +68,10 @@ def _harm(recipe: Recipe, wider: Wider) -> str:
 
 
 def _scope(wider: Wider) -> str:
+    if wider.files == wider.all_files == 1:
+        return "The only other test file was"
+    if wider.files == wider.all_files > 1:
+        return f"All {wider.files:,} other test files were"
     verb = "was" if wider.files == 1 else "were"
     return f"{wider.files:,} of {count(wider.all_files, 'other test file')} {verb}"
 
