@@ -147,6 +147,8 @@ def test_an_override_moves_the_board_outlives_a_rerun_and_can_be_removed(task, a
 def test_withdrawing_lets_the_next_attempt_count_and_leaves_a_trace(task, evaluator):
     first, second = (hand_in(task, patch, user=evaluator) for patch in (WRONG, RIGHT))
     colleague = signed_in(member(task.benchmark, Role.EVALUATOR, "colleague"))
+    pages = [colleague.get(each.get_absolute_url()).text for each in (first, second)]
+    assert ["Only a tool's first attempt counts" in page for page in pages] == [False, True]
     assert act(colleague, first, "withdraw").status_code == 403
     assert act(signed_in(evaluator), first, "override", verdict="resolved").status_code == 403
     assert signed_in(evaluator).post(reverse("rerun", args=[first.pk])).status_code == 403

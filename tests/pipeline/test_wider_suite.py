@@ -7,8 +7,11 @@ from django.urls import reverse
 
 from evaluations.digests import digest_of
 from evaluations.models import Submission, Task, Version
+from evaluations.recipes.recipe import Recipe
 from evaluations.services.tasks import importing
+from evaluations.task_types.repository.regressions import coverage
 from evaluations.trees.files import File
+from evaluations.verdicts import Judgement, Outcome, Verdict
 from tests.support.shop import BASE, RIGHT, WRONG, diff, hand_in, work_off
 
 pytestmark = pytest.mark.usefixtures("db", "local_sandbox")
@@ -48,6 +51,15 @@ def test_a_break_in_another_file_is_unresolved_and_gold_runs_only_when_needed(sh
     assert (broken.verdict, broken.cause, broken.metrics["other_broken"]) == ("unresolved", "broke_tests", 1)
     assert EURO in broken.run.reason
     assert "Regressions" in admin_client.get(broken.get_absolute_url()).text
+
+
+@pytest.mark.parametrize(
+    ("files", "said"), [(3, "All 3 other test files were"), (2, "2 of 3 other test files were")]
+)
+def test_the_reason_says_whether_every_other_file_was_run(files, said):
+    outcome = Outcome(data={coverage.KEY: coverage.Wider(all_files=3, files=files, tests=7).to_json()})
+    judged = coverage.with_wider(Judgement(Verdict.RESOLVED, "It passes."), Recipe(), outcome, decides=True)
+    assert judged.reason == f"It passes. {said} run too, with 7 more tests passing."
 
 
 def test_a_datasets_lists_keep_their_verdict_and_the_break_is_flagged(shop):

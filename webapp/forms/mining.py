@@ -48,7 +48,7 @@ class MiningForm(ConfigForm):
         min_value=1,
         max_value=mining.MAX_LIMIT,
         required=False,
-        help_text=f"How many recent changes to take. With no date either, it is {mining.DEFAULT_LIMIT}.",
+        help_text=f"How many recent changes. With this and the date empty, it is {mining.DEFAULT_LIMIT}.",
     )
     paths = forms.CharField(
         max_length=1000,
