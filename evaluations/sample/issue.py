@@ -32,12 +32,12 @@ class Issue:
         self.gold = _replaced(base, "CHANGES.md", heading, f"{heading}\n- {written['change']}\n")
         for step in written["fix"]:
             self.gold = _replaced(self.gold, **step)
+        self.tests = {path: f"{base[path]}\n{added}" for path, added in written["tests"].items()}
         header, *hunks = re.split(r"(?m)^(?=@@ )", _diff(base, base | {self.path: self.gold[self.path]}))
         (self.hunk,) = (hunk for hunk in hunks if written["snippets"][0] in _added(hunk))
         self.autocomplete_patch = header + self.hunk
 
     def tasks(self) -> Iterator[TaskRecord]:
-        tests = {path: f"{self.base[path]}\n{added}" for path, added in self.written["tests"].items()}
         agent = TaskRecord(
             origin=self.origin,
             key=self.key,
@@ -46,7 +46,7 @@ class Issue:
             repo=REPO,
             task_num=self.number,
             gold_patch=_diff(self.base, self.gold).encode(),
-            test_patch=_diff(self.base, self.base | tests).encode(),
+            test_patch=_diff(self.base, self.base | self.tests).encode(),
             files={"base": {path: File(text.encode()) for path, text in self.base.items()}},
             date=self.written["date"],
             language="python",

@@ -42,3 +42,9 @@ def test_a_missing_page_picture_or_heading_is_found(tmp_path):
 def test_every_link_between_the_pages_leads_somewhere():
     assert len(PAGES) > 20
     assert [f"{page.relative_to(ROOT)}: {link}" for page in PAGES for link in broken_links(page)] == []
+
+
+def test_the_readme_s_index_lists_every_page():
+    index = (ROOT / "README.md").read_text().partition("\n## Docs\n")[2]
+    names = [page.relative_to(ROOT).as_posix() for page in PAGES if page != ROOT / "README.md"]
+    assert [name for name in names if f"]({name})" not in index] == []

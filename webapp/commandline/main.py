@@ -27,6 +27,7 @@ Run the site
   worker           a worker alone
 
 Make a benchmark
+  practice         write a small repository and some answers, to try Goldrun on
   import           store tasks from a file, folder, URL or hub dataset
   mine             find tasks in a repository's history
   validate         check each task's baseline and gold runs
