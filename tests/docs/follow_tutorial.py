@@ -59,7 +59,8 @@ def serving(commands, folder, env):
         try:
             printed = ""
             while not (link := re.search(r"http://\S+/sign-in/\S+", printed)):
-                assert (line := terminal.stdout.readline()), f"Goldrun did not start:\n{printed}"
+                line = terminal.stdout.readline()
+                assert line, f"Goldrun did not start:\n{printed}"
                 printed += line
             assert not FROM_A_CLONE.lines_missing_from(printed), printed
             yield link[0]
