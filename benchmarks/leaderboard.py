@@ -5,6 +5,7 @@ own on that PostgreSQL server. Pages are fetched through Django's whole stack, w
 """
 
 import argparse
+import json
 import os
 import random
 import statistics
@@ -44,11 +45,16 @@ class Timing:
         return f"{summary(self.seconds)}   (CPU: {summary(self.cpu_seconds)})"
 
 
+def footprint(chance: random.Random) -> dict[str, int]:
+    sizes = {name: chance.randint(1, 60) for name in ("files", "lines", "gold_files", "gold_lines")}
+    return sizes | {"outside_gold": chance.randint(0, 2), "adds_tests": chance.random() < 0.3}
+
+
 def fill(slug: str, tools: int, tasks: int) -> None:
-    """Every tool on every task, each with its own cost and time. All but the first bypass the ORM."""
+    """Every tool on every task, each with its own cost, time and size. All but the first bypass the ORM."""
     add_field(slug, 1, tasks)
     columns = [field.column for field in Submission._meta.concrete_fields if not field.primary_key]
-    varied = ["tool_id", "identity", "verdict", "cause", "cost_usd", "seconds"]
+    varied = ["tool_id", "identity", "verdict", "cause", "cost_usd", "seconds", "metrics"]
     copied = ", ".join(f'"{column}"' for column in columns if column not in varied)
     table, chance = Submission._meta.db_table, random.Random(1)
     source = f"SELECT {'%s, ' * len(varied)}{copied} FROM {table} WHERE id = %s"
@@ -67,7 +73,8 @@ def fill(slug: str, tools: int, tasks: int) -> None:
             for pk, easy in ease.items():
                 fields = SIGNS["1" if (easy + chance.random()) / 2 < skill else chance.choice("000bnt")]
                 result = fields["verdict"], fields.get("cause", ""), chance.random(), 600 * chance.random()
-                rows.append((tool.pk, f"{tool.pk}-{pk}".zfill(64), *result, pk))
+                metrics = {"footprint": footprint(chance)} if fields["verdict"] == "resolved" else {}
+                rows.append((tool.pk, f"{tool.pk}-{pk}".zfill(64), *result, json.dumps(metrics), pk))
             cursor.executemany(statement, rows)
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")

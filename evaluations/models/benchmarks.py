@@ -63,7 +63,7 @@ class Benchmark(models.Model):
 
     @classmethod
     def touch(cls, pk: int) -> None:
-        """Note that results changed. Call it last in a transaction: it locks a row that many share."""
+        """Have boards read afresh. Call it last in a transaction: it locks a row that many share."""
         cls.objects.filter(pk=pk).update(revision=models.F("revision") + 1)
 
 

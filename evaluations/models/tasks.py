@@ -55,6 +55,9 @@ class Task(models.Model):
     rebuilt_at = models.DateTimeField(
         null=True, blank=True, help_text="When a maintainer last asked for its snapshot to be replaced."
     )
+    results_revision = models.PositiveBigIntegerField(
+        default=0, db_default=0, editable=False, help_text="Rises whenever a submission's standing changes."
+    )
 
     repo = models.CharField(max_length=300, blank=True)
     task_num = models.PositiveBigIntegerField(null=True, blank=True)

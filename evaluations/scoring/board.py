@@ -4,7 +4,8 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from evaluations.scoring.layout import Figure, Layout
 from evaluations.scoring.pairing import Units, UnitScores, rank_ranges
@@ -63,6 +64,17 @@ class Row:
         return None if self.pending and not self.solved else self.score
 
 
+@dataclass(frozen=True)
+class _Totals:
+    """What one tool's line gives, whatever the other tools did."""
+
+    line: Line
+    solved: float
+    scores: UnitScores | None  # None if every submission was withdrawn: its row is then only a trace.
+    figures: dict[str, Figure]
+    tallies: dict[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Board:
     sheet: Sheet  # What is in view.
@@ -71,6 +83,7 @@ class Board:
     columns: list[Figure]  # The task type's own, without regard to their values.
     units: int
     quality: Quality = NOTHING_MEASURED
+    totals: dict[int, _Totals] = field(default_factory=dict, repr=False)  # By tool id, for the next board.
 
     @property
     def chained(self) -> bool:
@@ -86,17 +99,27 @@ def solved_in(results: Iterable[Result | None]) -> float:
     return round(math.fsum([result.score for result in results if result]), 9)
 
 
-def make_board(sheet: Sheet, layout: Layout) -> Board:
-    """Score every tool on all of the sheet's tasks: one that it did not attempt is unsolved."""
+def make_board(sheet: Sheet, layout: Layout, earlier: Board | None = None) -> Board:
+    """Score every tool on all of the sheet's tasks: one that it did not attempt is unsolved.
+
+    An `earlier` board changes no figure. It spares the work on the tools whose results are still the same.
+    """
     units = Units(sheet.tasks)
     dates = sorted(task.date for task in sheet.tasks if task.date)
-    solved = {tool: solved_in(line.results) for tool, line in sheet.lines.items()}
+    known = (
+        earlier.totals if earlier and (earlier.sheet.tasks, earlier.layout) == (sheet.tasks, layout) else {}
+    )
+    totals = {
+        tool.id: old
+        if (old := known.get(tool.id)) and old.line == line
+        else _totals(line, sheet, layout, units)
+        for tool, line in sheet.lines.items()
+    }
+    solved = {tool: totals[tool.id].solved for tool in sheet.lines}
     tools = sorted(sheet.lines, key=lambda tool: (-solved[tool], tool.name.casefold(), tool.name))
-    # A tool whose every submission was withdrawn keeps its row, as a trace, but contends for nothing.
-    entrants = [tool for tool in tools if any(sheet.lines[tool].results)]
-    scores = [UnitScores(sheet.lines[tool].results, units) for tool in entrants]
-    ranges = dict(zip(entrants, rank_ranges(scores), strict=True))
-    quality = quality_of(sheet)
+    entrants = {tool: scores for tool in tools if (scores := totals[tool.id].scores)}
+    ranges = dict(zip(entrants, rank_ranges(list(entrants.values())), strict=True))
+    quality = quality_of(sheet, _unchanged_footprints(earlier, sheet, totals) if earlier else None)
     rows: list[Row] = []
     for place, tool in enumerate(tools, start=1):
         line = sheet.lines[tool]
@@ -104,7 +127,7 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
         best, worst = ranges.get(tool, (rank, rank))
         score = solved[tool] / len(sheet.tasks)
         low, high = wilson_interval(score, units.worth)
-        tallies = _tallies(line)
+        tallies = totals[tool.id].tallies
         if tallies["pending"]:  # The interval must hold however they turn out.
             possible = solved[tool] + math.fsum(result.undecided for result in line.results if result)
             high = wilson_interval(min(possible / len(sheet.tasks), 1), units.worth)[1]
@@ -121,7 +144,7 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
                 solved=solved[tool],
                 tasks=len(sheet.tasks),
                 before_cutoff=bisect_right(dates, tool.cutoff) if tool.cutoff else 0,
-                figures={figure.key: figure for figure in layout.figures(sheet.tasks, line.results)},
+                figures=totals[tool.id].figures,
                 validating=sheet.validating,
                 would_merge=quality.would_merge.get(tool.id),
                 footprint=quality.footprints.get(tool.id),
@@ -129,7 +152,24 @@ def make_board(sheet: Sheet, layout: Layout) -> Board:
             )
         )
     columns = {key: figure for row in rows for key, figure in row.figures.items()}
-    return Board(sheet, layout, rows, list(columns.values()), units.count, quality)
+    return Board(sheet, layout, rows, list(columns.values()), units.count, quality, totals)
+
+
+def _totals(line: Line, sheet: Sheet, layout: Layout, units: Units) -> _Totals:
+    scores = UnitScores(line.results, units) if any(line.results) else None
+    figures = {figure.key: figure for figure in layout.figures(sheet.tasks, line.results)}
+    return _Totals(line, solved_in(line.results), scores, figures, _tallies(line))
+
+
+def _unchanged_footprints(
+    earlier: Board, sheet: Sheet, totals: dict[int, _Totals]
+) -> dict[int, TypicalFootprint]:
+    return {
+        tool: typical
+        for tool, typical in earlier.quality.footprints.items()
+        if totals.get(tool) is earlier.totals[tool]
+        and sheet.footprints_by_tool.get(tool) == earlier.sheet.footprints_by_tool[tool]
+    }
 
 
 def _tallies(line: Line) -> dict:

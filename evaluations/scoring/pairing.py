@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
+from weakref import WeakKeyDictionary
 
 from evaluations.scoring.sheet import Result, TaskFacts
 from evaluations.scoring.statistics import ALPHA, effective_units, holm, paired_p_value
@@ -38,6 +39,7 @@ class UnitScores:
         else:
             self.scores = [_chain_score([results[place] for place in chain]) for chain in units.chains]
         self.levels = set(self.scores) - {None}
+        self._tested: WeakKeyDictionary[UnitScores, tuple[float, float] | None] = WeakKeyDictionary()
 
     @cached_property
     def masks(self) -> dict[float, int]:
@@ -73,6 +75,14 @@ class UnitScores:
                     differences[a - b] += count
         return differences
 
+    def tested_against(self, other: "UnitScores") -> tuple[float, float] | None:
+        """This tool's lead and its p-value, or None with no shared unit. It is worked out once."""
+        if other not in self._tested:
+            differences = self.minus(other)
+            lead = sum(difference * count for difference, count in differences.items())
+            self._tested[other] = (lead, paired_p_value(differences)) if differences else None
+        return self._tested[other]
+
 
 def _chain_score(results: list[Result | None]) -> float | None:
     made = [result for result in results if result]
@@ -85,10 +95,10 @@ def rank_ranges(tools: Sequence[UnitScores]) -> list[tuple[int, int]]:
     """Each tool's best and worst rank that the evidence allows, at 95% confidence for all of them at once."""
     pairs, p_values = [], []
     for a, b in combinations(range(len(tools)), 2):
-        if differences := tools[a].minus(tools[b]):
-            lead = sum(difference * count for difference, count in differences.items())
+        if tested := tools[a].tested_against(tools[b]):
+            lead, p_value = tested
             pairs.append((a, b) if lead > 0 else (b, a))
-            p_values.append(paired_p_value(differences))
+            p_values.append(p_value)
     proven = [pair for pair, p_value in zip(pairs, holm(p_values), strict=True) if p_value < ALPHA]
     wins, losses = Counter(winner for winner, _ in proven), Counter(loser for _, loser in proven)
     return [(1 + losses[index], len(tools) - wins[index]) for index in range(len(tools))]

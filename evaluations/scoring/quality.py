@@ -1,6 +1,6 @@
 """Measures of the patches that resolved their tasks. They stand beside a score, and are never part of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
@@ -50,8 +50,8 @@ class Quality:
 NOTHING_MEASURED = Quality({}, None, None, False, {})
 
 
-def quality_of(sheet: Sheet) -> Quality:
-    """Of the results in view."""
+def quality_of(sheet: Sheet, known: Mapping[int, TypicalFootprint] | None = None) -> Quality:
+    """Of the results in view. `known` holds the footprints, by tool id, that need no working out."""
     places = {task.id: place for place, task in enumerate(sheet.tasks)}
     results = {tool.id: line.results for tool, line in sheet.lines.items()}
 
@@ -64,17 +64,17 @@ def quality_of(sheet: Sheet) -> Quality:
     for vote in sheet.votes:
         if in_view(vote.tool_id, vote.task_id):
             votes.setdefault(vote.tool_id, []).append(vote)
-    footprints: dict[int, list[Footprint]] = {}
-    for footprint in sheet.footprints:
-        if in_view(footprint.tool_id, footprint.task_id):
-            footprints.setdefault(footprint.tool_id, []).append(footprint)
+    footprints = dict(known or {})
+    for tool, patches in sheet.footprints_by_tool.items():
+        if tool not in footprints and (shown := [each for each in patches if in_view(tool, each.task_id)]):
+            footprints[tool] = _typical(shown)
     everyone = [vote for each in votes.values() for vote in each]
     return Quality(
         would_merge={tool: _merge_rate(each) for tool, each in votes.items() if tool is not None},
         gold_would_merge=_merge_rate(votes[None]) if None in votes else None,
         agreement=_agreement(everyone),
         sample_reviews=any(vote.is_sample for vote in everyone),
-        footprints={tool: _typical(each) for tool, each in footprints.items()},
+        footprints=footprints,
     )
 
 

@@ -1,9 +1,11 @@
 """Everything that one task type's leaderboard is computed from."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from evaluations.verdicts import Verdict
@@ -152,3 +154,10 @@ class Sheet:
     # Narrowing a sheet leaves these whole. `quality_of` takes those in view.
     votes: Sequence[Votes] = ()
     footprints: Sequence[Footprint] = ()
+
+    @cached_property
+    def footprints_by_tool(self) -> dict[int, list[Footprint]]:
+        grouped = defaultdict(list)
+        for footprint in self.footprints:
+            grouped[footprint.tool_id].append(footprint)
+        return dict(grouped)

@@ -30,6 +30,7 @@ from evaluations.task_types.repository.base import RepositoryType
 from evaluations.verdicts import Outcome
 from tests.standing import model
 from tests.support.people import member
+from tests.support.results import assert_board_is_fresh
 from tests.support.shop import BASE, FIX, HIDDEN, RIGHT, WRONG, diff, hand_in, prices_with
 from workers.claims import Claim
 from workers.jobs import registry
@@ -351,6 +352,10 @@ class Scores(RuleBasedStateMachine):
     @invariant()
     def the_board_is_the_models(self):
         assert self.board() == model.board_of(self.tasks.values())
+
+    @invariant()
+    def the_board_is_the_one_computed_afresh(self):
+        assert_board_is_fresh(self.benchmark)
 
     @invariant()
     def the_queue_holds_the_work_that_is_needed_and_no_more(self):

@@ -3,6 +3,7 @@
 import datetime
 import random
 import uuid
+from collections import Counter
 
 import pytest
 
@@ -89,6 +90,23 @@ def add_field(slug, tools, tasks, seed=1):
             seconds=lambda skill=skill: 300 * skill * chance.uniform(0.5, 1.5),
         )
     return made
+
+
+def assert_board_is_fresh(benchmark, task_type="agent", **filters):
+    """The board that this process has kept up to date says all that one computed from nothing does."""
+    from evaluations.scoring.board import make_board
+    from evaluations.scoring.filters import Filters, narrow
+    from evaluations.services.boards.leaderboards import board_of
+    from evaluations.services.boards.result_tables import layout_of, load_sheet
+
+    def content(board):
+        sheet = board.sheet
+        lines = [(tool, repr(line)) for tool, line in sheet.lines.items()]
+        measures = Counter(sheet.votes), Counter(sheet.footprints), board.quality
+        return board.rows, board.columns, sheet.tasks, lines, sheet.unisolated, sheet.validating, measures
+
+    fresh = make_board(narrow(load_sheet(benchmark, task_type), Filters(**filters)), layout_of(task_type))
+    assert content(board_of(benchmark, task_type, Filters(**filters))) == content(fresh)
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ from webapp.redirects import refuse
 def overview(page: Page) -> HttpResponse:
     if page.unchanged:
         return HttpResponse(status=204)
-    address = page.address
+    address, poll_url = page.address, page.poll_url
     boards = {name: address.board(name) for name in address.task_types}
     if page.format:
         records = [
@@ -43,7 +43,7 @@ def overview(page: Page) -> HttpResponse:
             (TASK_TYPES[name], address.url("leaderboard", name), wording.summary(board))
             for name, board in boards.items()
         ],
-        "poll_url": page.poll_url,
+        "poll_url": poll_url,
         "releases": address.benchmark.releases.all(),
         "maintainer": permissions.may_maintain(page.request.user, page.request.benchmark),
         "freeze_url": address.url("freeze_release"),
@@ -56,7 +56,7 @@ def overview(page: Page) -> HttpResponse:
 def leaderboard(page: Page) -> HttpResponse:
     if page.unchanged:
         return HttpResponse(status=204)
-    board, order = page.board, page.request.GET.get("sort", "")
+    poll_url, board, order = page.poll_url, page.board, page.request.GET.get("sort", "")
     rows = tables.sorted_rows(board, order)
     if page.format:
         return page.export("leaderboard", [row_record(row) for row in rows])
@@ -66,7 +66,7 @@ def leaderboard(page: Page) -> HttpResponse:
     }
     context = {
         "headline": wording.headline(board),
-        "poll_url": page.poll_url,
+        "poll_url": poll_url,
         "unscored": "" if page.address.release else unscored_note(page.address.benchmark, page.task_type),
         "reported": not page.address.release and any(Source.REPORTED in row.sources for row in board.rows),
         "exposed": [row.tool.name for row in board.rows if row.before_cutoff],

@@ -68,6 +68,7 @@ def grade(claim: Claim) -> None:
     run = claim.run
     version, submission, validation = run.version, run.submission, run.validation
     assert version and submission and validation
+    validation.version = version
     if validation.state == Validation.State.QUARANTINED:
         claim.finish(reason=f"The task is quarantined, so nothing is graded. {validation.reason}")
         return
@@ -86,8 +87,12 @@ def grade(claim: Claim) -> None:
         in_doubt = not fields["verdict"] or fields["cause"] == Cause.CONTRADICTION
     with transaction.atomic():
         claim.finish(outcome, **fields)
-        in_doubt |= reviewing.questions_override(submission, run, fields["verdict"])
-        submitting.record_applying(submission, version, checked, in_doubt=in_doubt)
+        if submission.override:  # As it is now: ending the run has read it under the task's lock.
+            in_doubt |= reviewing.questions_override(submission, run, fields["verdict"])
+        applied = checked.submission_fields()
+        is_new = any(value != getattr(submission, name) for name, value in applied.items())
+        if is_new or in_doubt or checked.flags or fields.get("flags"):
+            submitting.record_applying(submission, version, checked, in_doubt=in_doubt)
 
 
 def _solution(run: Run, submission: Submission, version: Version, mirror: Mirror) -> Checked:
@@ -156,11 +161,12 @@ def _controlled_findings(
     claim: Claim, context: WorkerContext, validation: Validation, outcome: Outcome, snapshot: str
 ) -> Findings:
     """Run gold again before blaming a tool for what another snapshot, or another day, may have caused."""
-    version, gold, findings = claim.run.version, validation.gold_run, validation.findings
+    version, findings = claim.run.version, validation.findings
     assert version
     task_type, content = version.task.type, version.content
     moved = judging.ids_may_have_moved(findings, outcome)
-    if not gold or (task_type.judge(content, findings, outcome).verdict == Verdict.RESOLVED and not moved):
+    passes = task_type.judge(content, findings, outcome).verdict == Verdict.RESOLVED
+    if (passes and not moved) or not (gold := validation.gold_run):
         return findings
     control_key = validation.pk, validation.created_at, snapshot  # A restore can use an id again.
     proven = gold.environment.get("snapshot") == snapshot or control_key in _controlled

@@ -1,4 +1,4 @@
-"""Leaderboards, remembered in each process until the benchmark's revision rises."""
+"""Leaderboards, remembered in each process and brought up to date when results change."""
 
 import threading
 from collections import Counter, OrderedDict
@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Sum
 from django.utils.text import get_text_list
 
 from evaluations.errors import InputError
@@ -17,7 +17,7 @@ from evaluations.scoring.board import Board, make_board
 from evaluations.scoring.filters import NO_FILTERS, Filters, narrow
 from evaluations.scoring.sheet import Sheet, ToolFacts
 from evaluations.services.boards.releases import frozen_sheet
-from evaluations.services.boards.result_tables import IS_SCORED, layout_of, load_sheet
+from evaluations.services.boards.result_tables import IS_SCORED, Reading, layout_of, read_sheet
 from evaluations.task_types import DEFAULT_TASK_TYPE, TASK_TYPES
 from evaluations.wording import count
 
@@ -32,11 +32,13 @@ class _Memory:
         self.kept: OrderedDict[Hashable, tuple[Any, Any]] = OrderedDict()
         self.lock = threading.Lock()
 
-    def get(self, key: Hashable, version: Any, make: Callable[[], T]) -> T:
+    def get(self, key: Hashable, version: Any, make: Callable[[T | None], T]) -> T:
+        """`make` is given the value that it replaces, if there is one."""
         # Held while making, so that many readers of one stale board compute it once.
         with self.lock:
-            if key not in self.kept or self.kept[key][0] != version:
-                self.kept[key] = version, make()
+            kept_version, value = self.kept.get(key, (None, None))
+            if kept_version != version:
+                self.kept[key] = version, make(value)
             self.kept.move_to_end(key)
             if len(self.kept) > self.size:
                 self.kept.popitem(last=False)
@@ -82,14 +84,25 @@ def sheet_of(benchmark: Benchmark, task_type: str, release: Release | None = Non
     """All of the type's results, as of now or as the release froze them."""
     key = benchmark.pk, benchmark.created_at, task_type, release
     if release:
-        return _sheets.get(key, release.created_at, lambda: frozen_sheet(release, task_type))
-    revision = Benchmark.objects.values_list("revision", flat=True).get(pk=benchmark.pk)
+        return _sheets.get(key, release.created_at, lambda _: frozen_sheet(release, task_type))
+    revision, results_revision = revisions_of(benchmark)
     # Tools belong to no one benchmark, so editing one raises no revision.
     tools = list(Tool.objects.values_list(*(field.name for field in fields(ToolFacts))))
     # Nor does starting or giving up a validation, which would lock the benchmark's row between tasks' rows.
     running = Validation.objects.filter(state=Validation.State.RUNNING, version__task__benchmark=benchmark)
     validations = running.aggregate(Count("pk"), Max("pk"))
-    return _sheets.get(key, (revision, tools, validations), lambda: load_sheet(benchmark, task_type))
+
+    def read(earlier: tuple[int, Reading] | None) -> tuple[int, Reading]:
+        usable = earlier[1] if earlier and earlier[0] == revision else None
+        return revision, read_sheet(benchmark, task_type, usable)
+
+    return _sheets.get(key, (revision, results_revision, tools, validations), read)[1].sheet
+
+
+def revisions_of(benchmark: Benchmark) -> tuple[int, int]:
+    """The second rises when a submission's standing changes, and the first when anything else does."""
+    summed = Benchmark.objects.annotate(results=Sum("tasks__results_revision", default=0))
+    return summed.values_list("revision", "results").get(pk=benchmark.pk)
 
 
 def board_of(
@@ -97,7 +110,9 @@ def board_of(
 ) -> Board:
     sheet = sheet_of(benchmark, task_type, release)
     key = benchmark.pk, task_type, release, filters
-    return _boards.get(key, sheet, lambda: make_board(narrow(sheet, filters), layout_of(task_type)))
+    return _boards.get(
+        key, sheet, lambda earlier: make_board(narrow(sheet, filters), layout_of(task_type), earlier)
+    )
 
 
 def fair_note(

@@ -1,12 +1,12 @@
 """Reads a benchmark's counted results into a sheet, in a fixed number of queries however many there are."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from evaluations.models import Benchmark, ReportedScore, Submission, Task, Tool, Validation
@@ -14,10 +14,12 @@ from evaluations.models.audits import StoredFinding
 from evaluations.scoring.board import Mean
 from evaluations.scoring.layout import Layout
 from evaluations.scoring.sheet import Attempt, Line, Result, Sheet, Source, TaskFacts, ToolFacts
+from evaluations.scoring.splicing import spliced
 from evaluations.services.boards.quality import read_footprints, read_votes
 from evaluations.task_types import TASK_TYPES
 
 ROWS_AT_ONCE = 5_000
+MOST_TASKS_UPDATED = 300
 
 # The denominator: ready tasks, those that were and await another validation, and those that have only
 # reported scores to go by.
@@ -40,32 +42,74 @@ def layout_of(task_type: str) -> Layout:
     return TASK_TYPES[task_type].layout
 
 
+@dataclass(frozen=True)
+class Reading:
+    """A sheet, and the `results_revision` that each of its tasks had just before its results were read."""
+
+    sheet: Sheet
+    revisions: list[int]
+
+
 def load_sheet(benchmark: Benchmark, task_type: str) -> Sheet:
+    return read_sheet(benchmark, task_type).sheet
+
+
+def read_sheet(benchmark: Benchmark, task_type: str, earlier: Reading | None = None) -> Reading:
+    """With a reading of the benchmark's present revision, only the tasks that have changed are read again."""
     in_view = benchmark.tasks.filter(IS_SCORED, task_type=task_type)
     facts = in_view.annotate(has_findings=Exists(StoredFinding.objects.open().filter(task=OuterRef("pk"))))
-    tasks = [TaskFacts(*row) for row in facts.values_list(*(field.name for field in fields(TaskFacts)))]
+    rows = list(facts.values_list("results_revision", *(field.name for field in fields(TaskFacts))))
+    tasks, revisions = [TaskFacts(*row[1:]) for row in rows], [row[0] for row in rows]
+    sheet = None
+    if earlier and earlier.sheet.tasks == tasks:
+        changed = [
+            task for task, old, new in zip(tasks, earlier.revisions, revisions, strict=True) if old != new
+        ]
+        sheet = _updated(earlier.sheet, changed, in_view)
+    sheet = sheet or _read_tasks(task_type, tasks, in_view)
+    validating = unsettled_tasks(benchmark).filter(task_type=task_type).count()
+    return Reading(replace(sheet, validating=validating), revisions)
+
+
+def _updated(sheet: Sheet, changed: list[TaskFacts], in_view: QuerySet[Task]) -> Sheet | None:
+    """None where the whole sheet has to be read, or that is quicker."""
+    if len(changed) > MOST_TASKS_UPDATED:
+        return None
+    part = _read_tasks(sheet.task_type, changed, Task.objects.filter(pk__in=[task.id for task in changed]))
+    tool_ids = {tool.id for tool in (*sheet.lines, *part.lines)}
+    tools = _tool_facts(tool_ids)
+    if len(tools) < len(tool_ids):  # One was merged into another, which took its reported scores too.
+        return None
+    unisolated = part.unisolated or (sheet.unisolated and _ran_locally(in_view))
+    return replace(spliced(sheet, part, tools), unisolated=unisolated)
+
+
+def _read_tasks(task_type: str, tasks: list[TaskFacts], chosen: QuerySet[Task]) -> Sheet:
+    """`tasks` are the facts of the `chosen` ones."""
+    if not tasks:
+        return Sheet(task_type, [], {})
     reader = _LineReader(tasks, layout_of(task_type).metrics)
-    ids = in_view.order_by().values("pk")
+    ids = chosen.order_by().values("pk")
     reader.read_submissions(Submission.objects.filter(task__in=ids, outdated=False))
     reader.read_reported(ReportedScore.objects.filter(task__in=ids))
-    tools = Tool.objects.filter(pk__in=reader.lines).values_list(*(field.name for field in fields(ToolFacts)))
-    local = benchmark.runs.filter(
-        sandbox="local",
-        submission__run=F("pk"),
-        submission__counted=True,
-        submission__task__task_type=task_type,
-    )
-    lines = {ToolFacts(*row): reader.lines[row[0]] for row in tools}
-    validating = unsettled_tasks(benchmark).filter(task_type=task_type).count()
+    lines = {tool: reader.lines[tool.id] for tool in _tool_facts(reader.lines)}
     return Sheet(
         task_type,
         tasks,
         lines,
-        local.exists(),
-        validating,
-        votes=read_votes(in_view),
-        footprints=read_footprints(in_view),
+        _ran_locally(chosen),
+        votes=read_votes(chosen),
+        footprints=read_footprints(chosen),
     )
+
+
+def _tool_facts(ids: Collection[int]) -> list[ToolFacts]:
+    rows = Tool.objects.filter(pk__in=ids).values_list(*(field.name for field in fields(ToolFacts)))
+    return [ToolFacts(*row) for row in rows]
+
+
+def _ran_locally(tasks: QuerySet[Task]) -> bool:
+    return Submission.objects.filter(task__in=tasks, counted=True, run__sandbox="local").exists()
 
 
 class _LineReader:

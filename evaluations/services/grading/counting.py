@@ -1,8 +1,11 @@
 """Decides where each submission stands: its verdict, and whether it counts. No other module does."""
 
-from django.db import transaction
+from typing import Any
 
-from evaluations.models import Benchmark, Run, StoredOutcome, Submission, Task
+from django.db import transaction
+from django.db.models import F
+
+from evaluations.models import Run, StoredOutcome, Submission, Task
 from evaluations.models.submissions import NEEDS_NEW_ATTEMPT
 from evaluations.payloads import GradePayload
 from evaluations.run_kinds import traits_of
@@ -14,7 +17,7 @@ def lock_task(task_id: int) -> Task:
     A chain is locked whole, because what counts on one checkpoint decides what counts on the next.
     """
     locking = Task.objects.select_for_update(no_key=True)
-    if task := locking.filter(pk=task_id, chain="").first():
+    for task in locking.filter(pk=task_id, chain="").order_by():
         return task
     chain = Task.objects.get(pk=task_id).chain_tasks().values("pk")
     return {task.pk: task for task in locking.filter(pk__in=chain).order_by("pk")}[task_id]
@@ -32,30 +35,36 @@ def is_current(run: Run, task: Task) -> bool:
 
 
 @transaction.atomic(savepoint=False)
-def refresh(submission: Submission) -> None:
-    """Take the verdict from the override, else from the latest run if that is current. Else it is pending."""
-    task = lock_task(submission.task_id)
+def refresh(submission: Submission, locked: Task | None = None) -> None:
+    """Take the verdict from the override, else from the latest run if that is current. Else it is pending.
+
+    `locked` is its task, if the caller has that from `lock_task` and has not changed it since.
+    """
+    task = locked or lock_task(submission.task_id)
     stored = Submission.objects.filter(pk=submission.pk)
     override, withdrawn, outdated = stored.values_list("override", "withdrawn", "outdated").get()
     runs = list(Run.objects.filter(submission=submission).order_by("-pk"))
-    if withdrawn or outdated or (not task.is_in_use and not any(run.is_open for run in runs)):
-        # It counts for nothing, and keeps its last verdict as a record.
-        run = judged = next((run for run in runs if run.verdict), runs[0] if runs else None)
-    else:
-        run = _deciding_run(runs, task)
-        judged = run if run and is_current(run, task) else None
-    fields = {
-        "run": run,
-        "verdict": override or (judged.verdict if judged else ""),
-        "cause": judged.cause if judged and override in ("", judged.verdict) else "",
-        "metrics": judged.metrics if judged else {},
-    }
-    stored.update(**fields)
-    for name, value in fields.items():
-        setattr(submission, name, value)
-    if run and traits_of(run.kind).is_episode:
+    fields = _verdict_fields(task, runs, override, set_aside=withdrawn or outdated)
+    _write(submission, fields)
+    submission.override = override
+    if submission.run and traits_of(submission.run.kind).is_episode:
         _recount(task, submission.tool_id)
-    Benchmark.touch(task.benchmark_id)
+    _note_change(task)
+
+
+def admit(submission: Submission, run: Run, locked: Task) -> None:
+    """Give a submission that was stored in this transaction, with this one run, its first standing."""
+    alone = submission.attempt == 1 and not locked.chain  # Then no other submission has a say.
+    if alone and run.is_open and traits_of(run.kind).grades_patch:
+        set_aside = submission.withdrawn or submission.outdated
+        counted = locked.is_in_use and not set_aside and submission.declared_attempts > 0
+        fields = _verdict_fields(locked, [run], submission.override, set_aside=set_aside)
+        _write(submission, fields | {"counted": counted})
+        _note_change(locked)
+    else:
+        _recount(locked, submission.tool_id)
+        refresh(submission, locked)
+        submission.refresh_from_db(fields=["counted"])
 
 
 @transaction.atomic(savepoint=False)
@@ -63,7 +72,7 @@ def recount(task_id: int, tool_id: int) -> None:
     """A tool's first submission counts, or its first n where that first one declared n."""
     task = lock_task(task_id)
     _recount(task, tool_id)
-    Benchmark.touch(task.benchmark_id)
+    _note_change(task)
 
 
 def places_left(task: Task, tool_id: int, declared: int = 1) -> int:
@@ -78,6 +87,34 @@ def would_build_on_counted(parent: Submission, tool_id: int) -> bool:
     """Whether an answer to the next checkpoint can count, if it goes on from this one."""
     start_tree = parent.solution_tree or parent.start_tree
     return _builds_on_counted(Submission(parent=parent, tool_id=tool_id, start_tree=start_tree))
+
+
+def _verdict_fields(task: Task, runs: list[Run], override: str, *, set_aside: bool) -> dict[str, Any]:
+    """`runs` are all of a submission's, the newest first."""
+    if set_aside or (not task.is_in_use and not any(run.is_open for run in runs)):
+        # It counts for nothing, and keeps its last verdict as a record.
+        run = judged = next((run for run in runs if run.verdict), runs[0] if runs else None)
+    else:
+        run = _deciding_run(runs, task)
+        judged = run if run and is_current(run, task) else None
+    return {
+        "run": run,
+        "verdict": override or (judged.verdict if judged else ""),
+        "cause": judged.cause if judged and override in ("", judged.verdict) else "",
+        "metrics": judged.metrics if judged else {},
+    }
+
+
+def _write(submission: Submission, fields: dict[str, Any]) -> None:
+    Submission.objects.filter(pk=submission.pk).update(**fields)
+    for name, value in fields.items():
+        setattr(submission, name, value)
+
+
+def _note_change(task: Task) -> None:
+    """Tells leaderboards whose results to read again. These rows are locked already, and no others are."""
+    tasks = task.chain_tasks() if task.chain else Task.objects.filter(pk=task.pk)
+    tasks.update(results_revision=F("results_revision") + 1)
 
 
 def _deciding_run(runs: list[Run], task: Task) -> Run | None:

@@ -14,7 +14,7 @@ def footprint_of(
     mirror: Mirror, start_tree: str, gold_tree: str, solution_tree: str, dropped_paths: Sequence[str]
 ) -> FootprintMetrics:
     """`dropped_paths` were in the patch but not applied. A test that was added to a hidden file is one."""
-    gold, patch = _gold_lines(mirror, start_tree, gold_tree), _lines(mirror, start_tree, solution_tree)
+    gold, patch = _lines(mirror, start_tree, gold_tree), _lines(mirror, start_tree, solution_tree)
     # A file that gold changes is source, whatever it is called.
     tests = {path for path in patch if path not in gold and is_test(path)}
     source = patch.keys() - tests
@@ -28,6 +28,7 @@ def footprint_of(
     }
 
 
+@lru_cache(maxsize=256)
 def _lines(mirror: Mirror, old: str, new: str) -> dict[str, tuple[int, int]]:
     """The lines added to each changed file and removed from it. A binary file has none."""
     rows = run_git(mirror.path, "diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new).split(b"\0")
@@ -36,6 +37,3 @@ def _lines(mirror: Mirror, old: str, new: str) -> dict[str, tuple[int, int]]:
         decode_path(path): (0, 0) if added == b"-" else (int(added), int(removed))
         for added, removed, path in counts
     }
-
-
-_gold_lines = lru_cache(maxsize=256)(_lines)

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from evaluations.models import Run, StoredOutcome
+from evaluations.models import Run, StoredOutcome, Task
 from evaluations.run_kinds import traits_of
 from evaluations.services.grading import counting
 from evaluations.services.queueing import queue
@@ -21,11 +21,18 @@ episode_run_ended = Signal()
 
 
 def end(
-    run: Run, status: Run.Status, outcome: Outcome | None = None, *, held: bool = False, **fields: Any
+    run: Run,
+    status: Run.Status,
+    outcome: Outcome | None = None,
+    *,
+    held: bool = False,
+    locked: Task | None = None,
+    **fields: Any,
 ) -> bool:
     """End a run with these of its fields. The caller holds the lock on its task, if it has one.
 
     False means that it had ended already, or with `held` that its lease is gone. Nothing was written then.
+    `locked` is as for `counting.refresh`.
     """
     rows = queue.held([run.lease]) if held else Run.objects.filter(status__in=Run.OPEN)
     fields = {"reason": ""} | fields
@@ -34,7 +41,7 @@ def end(
     if outcome:
         StoredOutcome.objects.create(run=run, data=outcome.to_json())
     if run.submission:
-        counting.refresh(run.submission)
+        counting.refresh(run.submission, locked)
     if traits_of(run.kind).is_episode:
         transaction.on_commit(lambda: episode_run_ended.send(Run, run_id=run.pk), robust=True)
     verdict = fields.get("verdict", "")

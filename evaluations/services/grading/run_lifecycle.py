@@ -89,11 +89,10 @@ def retry(run: Run, *, turn: int = 0) -> None:
         )
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def _end(run: Run, status: Run.Status, outcome: Outcome | None = None, **fields: Any) -> bool:
-    if run.version:
-        counting.lock_task(run.version.task_id)
-    ended = run_endings.end(run, status, outcome, **fields)
+    task = counting.lock_task(run.version.task_id) if run.version else None
+    ended = run_endings.end(run, status, outcome, locked=task, **fields)
     if ended and traits_of(run.kind).validates and run.validation:
         validating.conclude(run.validation)
     return ended

@@ -111,9 +111,9 @@ def store(
         raise InputError(f"{task} has not been accepted yet, so it takes no answers.")
     patch = assets.save_bytes(checked.patch)
     sample = prediction.sample or 0
-    identity, known = stored_as(
-        identity_of(tool, version, patch.digest, checked.start_tree, sample, graded_by)
-    )
+    identity = identity_of(tool, version, patch.digest, checked.start_tree, sample, graded_by)
+    earlier = task.submissions.filter(tool=tool).count()
+    identity, known = stored_as(identity) if earlier else (identity, None)
     if known:
         ungraded = known.run and (
             known.run.status == Run.Status.CANCELLED or known.run.verdict == Verdict.ERROR
@@ -132,7 +132,7 @@ def store(
         against_base=prediction.against_base,
         identity=identity,
         sample=sample,
-        attempt=task.submissions.filter(tool=tool).count() + 1,
+        attempt=earlier + 1,
         needs_review=bool(checked.flags),
         **checked.submission_fields(),
         **{"saw_gold": user is not None and visibility.has_seen_gold(user, task)} | details,
@@ -142,13 +142,12 @@ def store(
     if graded_by:
         graded_by.submission, graded_by.validation_id = submission, locked.validation_id
         graded_by.save(update_fields=["submission", "validation"])
+        run = graded_by
     else:
-        _queue_grading(submission, locked, checked, turn, keep)
+        run = _queue_grading(submission, locked, checked, turn, keep)
     if submission.attempt == 1 and task.reported_scores.exists():
         reported_scores.adopt_scores(task.benchmark_id, tool)
-    counting.recount(task.pk, tool.pk)
-    counting.refresh(submission)
-    submission.refresh_from_db(fields=["counted"])
+    counting.admit(submission, run, locked)
     return submission
 
 
@@ -173,9 +172,7 @@ def stored_as(identity: str) -> tuple[str, Submission | None]:
     return identity, known
 
 
-def _queue_grading(
-    submission: Submission, task: Task, checked: Checked, turn: int | None, keep: bool
-) -> None:
+def _queue_grading(submission: Submission, task: Task, checked: Checked, turn: int | None, keep: bool) -> Run:
     if turn is None:
         turn = Run.objects.filter(
             status__in=Run.OPEN, user=submission.user, submission__tool=submission.tool
@@ -197,6 +194,8 @@ def _queue_grading(
     )
     if judgement:
         run_endings.end(run, Run.Status.FINISHED, **judgement.run_fields())
+        run.refresh_from_db()
+    return run
 
 
 @transaction.atomic(savepoint=False)

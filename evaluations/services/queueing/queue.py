@@ -86,7 +86,7 @@ def claim_next(worker: str, queue: str, wanted: Wanted | None = None, among: Q |
 
 def claim(run_id: int, worker: str) -> Run | None:
     lease = uuid.uuid4().hex
-    Run.objects.filter(pk=run_id, status=Run.Status.QUEUED).update(
+    taken = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED).update(
         status=Run.Status.RUNNING,
         worker=worker,
         lease=lease,
@@ -94,8 +94,10 @@ def claim(run_id: int, worker: str) -> Run | None:
         tries=F("tries") + 1,
         started_at=timezone.now(),
     )
-    claimed = Run.objects.select_related("benchmark", "version__task", "version__store", "submission")
-    return claimed.filter(pk=run_id, lease=lease).first()
+    claimed = Run.objects.select_related(
+        "benchmark", "version__task", "version__store", "submission", "validation"
+    )
+    return claimed.filter(pk=run_id, lease=lease).first() if taken else None
 
 
 def held(leases: Collection[str]) -> QuerySet[Run]:

@@ -18,6 +18,7 @@ from evaluations.scoring import filters, wording
 from evaluations.scoring.board import Board
 from evaluations.scoring.export import FORMATS, Record, with_caveats
 from evaluations.scoring.sheet import Sheet, ToolFacts
+from evaluations.services.boards import leaderboards
 from evaluations.services.people import visibility
 from evaluations.task_types import TASK_TYPES
 from webapp.access import Request, View, allow
@@ -60,18 +61,25 @@ class Page:
 
     @cached_property
     def poll_url(self) -> str:
-        """Where the page asks for newer results, while runs may bring some."""
+        """Where the page asks for newer results, while runs may bring some.
+
+        Read it before the board. Otherwise a verdict that comes between the two would be taken as seen.
+        """
         benchmark = self.address.benchmark
         if self.address.release or not benchmark.runs.filter(status__in=Run.OPEN).exists():
             return ""
         query = self.request.GET.copy()
-        query["seen"] = str(benchmark.revision)
+        query["seen"] = self._revision
         return f"{self.request.path}?{query.urlencode()}"
+
+    @cached_property
+    def _revision(self) -> str:
+        return "-".join(map(str, leaderboards.revisions_of(self.address.benchmark)))
 
     @property
     def unchanged(self) -> bool:
-        seen = self.request.GET.get("seen") == str(self.address.benchmark.revision)
-        return seen and "HX-Request" in self.request.headers and bool(self.poll_url)
+        polled = "HX-Request" in self.request.headers
+        return polled and self.request.GET.get("seen") == self._revision and bool(self.poll_url)
 
     def export(self, name: str, records: Sequence[Record]) -> HttpResponse:
         media_type, write = FORMATS[self.format]
