@@ -50,7 +50,7 @@ def against_peers(library: Library, folder: Path, peers_folder: Path) -> None:
         peak_mb = site.memory_mb("VmHWM")
     tests, ours = (median(timing.seconds for timing in timings[name]) for name in quick)
     print(f"Tests alone            {tests:6.2f} s")
-    print(f"Goldrun                {ours:6.2f} s  {ours / tests:5.2f} x the tests (target: at most 1.3)")
+    print(f"Goldrun                {ours:6.2f} s  {ours / tests:5.2f} x the tests (target: at most 1.15)")
     print(f"  peak memory {peak_mb:.0f} MB for web and worker together")
     for name in filter(timings.__contains__, slow):
         whole = median(timing.seconds for timing in timings[name])

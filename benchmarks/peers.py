@@ -18,6 +18,12 @@ from workers.sandboxes.docker.backend import CA_PATH
 from workers.sandboxes.snapshots.install_settings import install_network
 
 PYTEST = f"pytest {' '.join(TESTS)}"
+# Prints the exit code and the nanoseconds taken.
+TIMED_PYTEST = (
+    f"a=$(date +%s%N); code=0; {PYTEST} --junitxml=/tmp/report.xml > /tmp/log || code=$?; "
+    "echo $code $(($(date +%s%N) - a))"
+)
+INSTALL_TIME = "/install-nanoseconds"  # A file in the installed image.
 PINS = {"swebench": "swebench==5.0.2", "harbor": "harbor==0.26.0"}
 
 
@@ -40,7 +46,8 @@ def installed_image(library: Library) -> Iterator[str]:
     """The library at /testbed, installed and compiled to bytecode, as the peers' own images would be."""
     name = f"goldrun-bench-{os.getpid()}"
     bundle = os.environ.get("GOLDRUN_CA_BUNDLE")
-    script = f"chown -R 0 /testbed && cd /testbed && {INSTALL} && python3 -m compileall -q src tests"
+    install = f"a=$(date +%s%N) && {INSTALL} && echo $(($(date +%s%N) - a)) > {INSTALL_TIME}"
+    script = f"chown -R 0 /testbed && cd /testbed && {install} && python3 -m compileall -q src tests"
     options = ["--env", "PIP_BREAK_SYSTEM_PACKAGES=1", *(["--env", f"PIP_CERT={CA_PATH}"] if bundle else [])]
     image = os.environ.get("GOLDRUN_DEFAULT_IMAGE", "python:3.12")
     run(
@@ -85,7 +92,6 @@ def program(name: str, peers: Path) -> Path:
 
 def tests_alone(library: Library, image: str, number: int) -> Timing:
     """Timed inside a new container, once the patch and the hidden tests are in place."""
-    timed = f"a=$(date +%s%N); {PYTEST} --junitxml=/tmp/report.xml > /tmp/log; echo $? $(($(date +%s%N) - a))"
     patches = (library.patch(number)[0] + library.test_patch).decode()
     said = run(
         "docker",
@@ -96,7 +102,7 @@ def tests_alone(library: Library, image: str, number: int) -> Timing:
         image,
         "sh",
         "-c",
-        f"git apply && {timed}",
+        f"git apply || exit; {TIMED_PYTEST}",
         input=patches,
     )
     code, nanoseconds = said.split()
