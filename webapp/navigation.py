@@ -1,6 +1,7 @@
 """The links of the page header. A link shows when its view's own rule lets the reader in."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from django.http import HttpRequest
 from django.urls import resolve, reverse
@@ -68,8 +69,13 @@ def site_links(request: HttpRequest) -> list[Link]:
 
 def _open_url(request: HttpRequest, name: str, *args: str) -> str:
     """The route's address, or "" if it is closed to this reader."""
-    url = reverse(name, args=args)
-    rule = getattr(resolve(url).func, "rule", Rule.ANYONE)
+    url, rule = _route(name, *args)
     if isinstance(rule, Role):
         return url if getattr(request, "role", 0) >= rule else ""
     return url if rule != Rule.ADMINISTRATOR or permissions.may_administer(request.user) else ""
+
+
+@lru_cache(maxsize=1024)
+def _route(name: str, *args: str) -> tuple[str, Role | Rule]:
+    url = reverse(name, args=args)
+    return url, getattr(resolve(url).func, "rule", Rule.ANYONE)

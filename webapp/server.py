@@ -5,14 +5,17 @@ import socket
 from contextlib import ExitStack
 from typing import Any
 
+from django.db import connection
 from gunicorn.app.base import BaseApplication
 
+from webapp.turns import TakingTurns
 from workers.process import pruning
 from workers.process.presence import present
 from workers.process.scheduling import scheduling
 from workers.process.worker import working
 
 WEB_THREADS = 32
+SQLITE_CONNECTION_SECONDS = 10
 
 
 class Server(BaseApplication):
@@ -44,7 +47,11 @@ class Server(BaseApplication):
     def load(self) -> Any:
         from webapp.wsgi import application
 
-        return application
+        if connection.vendor != "sqlite":
+            return application
+        # Each new connection reads the whole schema. On PostgreSQL, idle ones would use up the server's.
+        connection.settings_dict["CONN_MAX_AGE"] = SQLITE_CONNECTION_SECONDS
+        return TakingTurns(application)
 
     def _start(self, worker: Any) -> None:
         if self._with_worker:

@@ -106,9 +106,14 @@ def revisions_of(benchmark: Benchmark) -> tuple[int, int]:
 
 
 def board_of(
-    benchmark: Benchmark, task_type: str, filters: Filters = NO_FILTERS, release: Release | None = None
+    benchmark: Benchmark,
+    task_type: str,
+    filters: Filters = NO_FILTERS,
+    release: Release | None = None,
+    sheet: Sheet | None = None,
 ) -> Board:
-    sheet = sheet_of(benchmark, task_type, release)
+    """`sheet` is what `sheet_of` gave, for a caller that shows several things as of one moment."""
+    sheet = sheet or sheet_of(benchmark, task_type, release)
     key = benchmark.pk, task_type, release, filters
     return _boards.get(
         key, sheet, lambda earlier: make_board(narrow(sheet, filters), layout_of(task_type), earlier)
@@ -116,12 +121,17 @@ def board_of(
 
 
 def fair_note(
-    benchmark: Benchmark, task_type: str, filters: Filters = NO_FILTERS, release: Release | None = None
+    benchmark: Benchmark,
+    task_type: str,
+    filters: Filters = NO_FILTERS,
+    release: Release | None = None,
+    sheet: Sheet | None = None,
 ) -> str:
     """A sentence if leaving out the tasks with an open finding changes the leader of this view, else ""."""
-    if not any(task.has_findings for task in sheet_of(benchmark, task_type, release).tasks):
+    sheet = sheet or sheet_of(benchmark, task_type, release)
+    if not any(task.has_findings for task in sheet.tasks):
         return ""
     whole, fair = (
-        board_of(benchmark, task_type, replace(filters, fair=only), release) for only in (False, True)
+        board_of(benchmark, task_type, replace(filters, fair=only), release, sheet) for only in (False, True)
     )
     return wording.fair_note(whole, fair)

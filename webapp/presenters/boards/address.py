@@ -90,10 +90,12 @@ class Address:
         return self.release.caveats(name_filters=self.benchmark.public) if self.release else []
 
     def board(self, task_type: str) -> Board:
-        return leaderboards.board_of(self.benchmark, task_type, self._filters_for(task_type), self.release)
+        filters, sheet = self._filters_for(task_type), self.whole_sheet(task_type)
+        return leaderboards.board_of(self.benchmark, task_type, filters, self.release, sheet)
 
     def fair_note(self, task_type: str) -> str:
-        return leaderboards.fair_note(self.benchmark, task_type, self._filters_for(task_type), self.release)
+        filters, sheet = self._filters_for(task_type), self.whole_sheet(task_type)
+        return leaderboards.fair_note(self.benchmark, task_type, filters, self.release, sheet)
 
     def _filters_for(self, task_type: str) -> Filters:
         if not self.pilot:
@@ -101,7 +103,14 @@ class Address:
         return replace(self.filters, task_ids=pilot_task_ids(self.benchmark, task_type) or frozenset())
 
     def whole_sheet(self, task_type: str) -> Sheet:
-        return leaderboards.sheet_of(self.benchmark, task_type, self.release)
+        """It is read once, so that all parts of a page agree."""
+        if task_type not in self._sheets:
+            self._sheets[task_type] = leaderboards.sheet_of(self.benchmark, task_type, self.release)
+        return self._sheets[task_type]
+
+    @cached_property
+    def _sheets(self) -> dict[str, Sheet]:
+        return {}
 
     @cached_property
     def task_types(self) -> list[str]:
