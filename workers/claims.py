@@ -20,23 +20,23 @@ class Claim:
         self.run = run
         self.stop = Event()  # Set when the run is cancelled, its lease is lost or the worker shuts down.
         self.step_prefix = ""
-        self._step_role = ""
+        self.step_role = ""
         self.failed = False  # Whether its job raised an error.
         self._logs: list[LogWriter] = []
 
     @contextmanager
     def steps_as(self, role: str) -> Iterator[None]:
         """The steps opened meanwhile have this `StepRole`, and their names begin with it."""
-        self._step_role, self.step_prefix = role, f"{role.replace('_', ' ').capitalize()}: "
+        self.step_role, self.step_prefix = role, f"{role.replace('_', ' ').capitalize()}: "
         try:
             yield
         finally:
-            self._step_role = self.step_prefix = ""
+            self.step_role = self.step_prefix = ""
 
     @contextmanager
     def open(self, name: str, command: str = "", role: str = StepRole.OWN) -> Iterator[LogWriter]:
         self.check()
-        role = self._step_role or role
+        role = self.step_role or role
         step = Step.objects.create(
             run=self.run, try_number=self.run.tries, name=self.step_prefix + name, role=role, command=command
         )

@@ -26,6 +26,7 @@ from workers.sandboxes import Snapshot, choose_backend
 from workers.sandboxes.snapshots import budget
 
 SHARED_IDLE_SECONDS = 15
+RUNS_LOOKED_AHEAD = 4
 RECENT_FAILURE_SECONDS = 10 * 60
 
 
@@ -104,8 +105,9 @@ class WorkerContext:
         reusable, began = False, time.monotonic()
         try:
             # Starting the next sandbox slows these tests, so it waits for their end unless runs are waiting.
-            if not key and queue.claimable(self._run.queue).exists():
-                self.backend.restock(snapshot, spec)
+            if not key and (next_versions := self._next_versions()):
+                same_task = self._run.traits.validates and self._run.version_id in next_versions
+                self.backend.restock(snapshot, spec, at_least=int(same_task))
             if keep:
                 with self._claim.open("Kept sandbox", role=StepRole.KEPT_SANDBOX) as log:
                     log.write(f"{in_use.sandbox}\n".encode())
@@ -122,7 +124,14 @@ class WorkerContext:
                     _idle.setdefault(key, []).append(in_use)
             else:
                 in_use.sandbox.close()
-                self.backend.restock(snapshot, spec)
+                # A patch that passes needs a second sandbox for the other tests, and so may the next.
+                self.backend.restock(
+                    snapshot, spec, at_least=2 if self._claim.step_role == StepRole.WIDER else 0
+                )
+
+    def _next_versions(self) -> list[int | None]:
+        """Of the first few runs in line."""
+        return list(queue.claimable(self._run.queue).values_list("version", flat=True)[:RUNS_LOOKED_AHEAD])
 
     def run(self, sandbox: Sandbox, name: str, command: Command, tee: Sink | None = None) -> Exit:
         with self.steps.open(name, command.script) as log:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from abc import abstractmethod
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,9 +37,11 @@ class Backend(LayerStore):
             return self.launch(snapshot.reference, spec, keep=keep)
         return self.spares.take(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))
 
-    def restock(self, snapshot: Snapshot, spec: SandboxSpec) -> None:
-        """After a `start`: have the next sandbox started in the background, if one is expected."""
-        self.spares.restock(_spare_key(snapshot, spec), lambda: self.launch(snapshot.reference, spec))
+    def restock(self, snapshot: Snapshot, spec: SandboxSpec, at_least: int = 0) -> None:
+        """After a `start`: have the next sandboxes started in the background, if any are expected."""
+        key, launch = _spare_key(snapshot, spec), partial(self.launch, snapshot.reference, spec)
+        self.spares.restock(key, launch)
+        self.spares.provide(key, launch, 0 if spec.live else at_least)
 
     def prepare(self, spec: SandboxSpec, mirror: Mirror, steps: Steps) -> None:
         """If this host has the snapshot, start a sandbox in the background for the next `start`."""

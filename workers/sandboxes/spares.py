@@ -46,8 +46,9 @@ class Spares:
             self._owed[key] -= 1
         self._add(key, launch)
 
-    def provide(self, key: str, launch: Launch) -> None:
-        if all(spare[0] != key for spare in self._waiting):
+    def provide(self, key: str, launch: Launch, count: int = 1) -> None:
+        """Start spares until there are so many."""
+        for _ in range(count - sum(spare[0] == key for spare in self._waiting)):
             self._add(key, launch)
 
     def later(self, work: Callable[[], object]) -> None:

@@ -156,6 +156,8 @@ def start_tree_for(task: Task, tool: Tool | None) -> str:
 
 
 def current_version(task: Task) -> Version:
+    if task.version_id and not Task.version.is_cached(task):
+        task.version = Version.objects.select_related("store").get(pk=task.version_id)
     if task.version is None:
         raise InputError(f"{task} is known only from reported scores. Import the task itself first.")
     task.version.task = task

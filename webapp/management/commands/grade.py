@@ -51,12 +51,14 @@ class Command(GoldrunCommand):
         check_sandbox(found)
 
         errors, unisolated = 0, False
+        stored = Submission.objects.select_related("task", "tool", "run")
         with OwnRuns() as own:
             newest = forecasts.newest_submission_id()
             submissions = batches.submit_planned(entries, user=administrator(), keep=keep, on_stored=own.add)
             self.progress(forecasts.describe_stored(submissions, newest))
             for run in self.waiting(own, [each.run for each in submissions if each.run]):
-                submission = Submission.objects.select_related("task", "tool").get(pk=run.submission_id or 0)
+                submission = stored.get(pk=run.submission_id or 0)
+                run.submission = submission
                 fields = result_fields(submission, run)
                 failures = _failures(run)
                 fields["failures"] = failures
