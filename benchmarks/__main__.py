@@ -10,7 +10,9 @@ from pathlib import Path
 
 from benchmarks import grading
 from benchmarks.library import fetch_library
+from benchmarks.mining import to_ready_tasks
 from benchmarks.rebuilding import rebuilding
+from benchmarks.verdict import against_its_tests
 
 
 def main() -> None:
@@ -23,6 +25,8 @@ def main() -> None:
 
         parts: dict[str, Callable[[], object]] = {
             "peers": lambda: grading.against_peers(library(), folder, arguments.peers.absolute()),
+            "verdict": lambda: against_its_tests(library(), folder, arguments.patches),
+            "mining": lambda: to_ready_tasks(library(), folder, arguments.ready_tasks),
             "size": lambda: grading.repository_size(library(), folder),
             "rebuilding": lambda: rebuilding(folder, arguments.cpp_image),
             "workers": lambda: grading.throughput(library(), folder),
@@ -30,6 +34,8 @@ def main() -> None:
             "memory": lambda: grading.memory(folder, arguments.runs),
             "evoeval": lambda: module("evoeval", "--peers", arguments.peers.absolute()),
             "leaderboard": lambda: module("leaderboard"),
+            "cached": lambda: module("cached"),
+            "crowd": lambda: module("crowd"),
         }
         parser = argparse.ArgumentParser(description=__doc__)
         parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(parts)}")
@@ -38,6 +44,8 @@ def main() -> None:
         )
         parser.add_argument("--cpp-image", default="gcc:13", help="for the rebuilding part")
         parser.add_argument("--runs", type=int, default=1000, help="for the memory part")
+        parser.add_argument("--patches", type=int, default=grading.PATCHES, help="for the verdict part")
+        parser.add_argument("--ready-tasks", type=int, default=20, help="for the mining part")
         arguments = parser.parse_args()
         if unknown := set(arguments.parts) - parts.keys():
             parser.error(f"There is no part {', '.join(unknown)}.")

@@ -64,7 +64,8 @@ def main() -> None:
         visits = pool.map(lambda number: visit(site, number, options.rounds, start), range(options.clients))
         statuses, seconds = zip(*(answer for answers in visits for answer in answers), strict=True)
         print(f"{options.clients} clients, {len(statuses)} requests: {dict(Counter(statuses))}")
-        print(f"Median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s", flush=True)
+        print(f"Median {statistics.median(seconds):.2f} s (target: at most 0.5)")
+        print(f"Slowest {max(seconds):.2f} s (target: at most 5)", flush=True)
 
         def submissions() -> list[dict]:
             with site.client() as client:

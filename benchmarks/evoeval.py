@@ -125,7 +125,7 @@ def main() -> None:
             f"{label:<20}{side.seconds:7.1f} s   {sum(side.passes.values()):3} pass   "
             f"peak {side.peak_mb:5.0f} MB ({side.peak_mb / arguments.workers:.0f} MB a worker)"
         )
-    print(f"Goldrun is {peer.seconds / goldrun.seconds:.2f} times as fast.")
+    print(f"Goldrun is {peer.seconds / goldrun.seconds:.2f} times as fast (target: at least 4).")
     print(
         f"Up to the official evaluator's results ({until_results:.1f} s), "
         f"{until_results / goldrun.seconds:.2f} times."

@@ -1,6 +1,5 @@
 """Upload to verdict, against the tests alone and against other graders, and how that scales."""
 
-import json
 import os
 import subprocess
 import time
@@ -22,11 +21,10 @@ Graders = dict[str, Callable[[int], Timing]]
 PATCHES = 21
 PEER_STEP = 10  # The slow graders get patches 0, 10 and 20, of which the last is wrong.
 WARM_UP = (100, 101)
-PAUSE_SECONDS = 1.0  # As between a person's uploads, so that one's clean-up is not timed with the next.
 
 
-def _upload(site: Site, task_id: int, library: Library, number: int) -> Timing:
-    time.sleep(PAUSE_SECONDS)
+def upload(site: Site, task_id: int, library: Library, number: int) -> Timing:
+    site.pause()
     return site.grade(task_id, library.patch(number)[0], f"Tool {number}")
 
 
@@ -36,10 +34,10 @@ def against_peers(library: Library, folder: Path, peers_folder: Path) -> None:
         site = Site(folder / "latency", stack)
         task_id = site.add(*library.write_dataset("plain", [library.row()]))
         for number in WARM_UP:
-            _upload(site, task_id, library, number)
+            upload(site, task_id, library, number)
         quick: Graders = {
             "Tests alone": lambda number: peers.tests_alone(library, image, number),
-            "Goldrun": lambda number: _upload(site, task_id, library, number),
+            "Goldrun": lambda number: upload(site, task_id, library, number),
         }
         slow: Graders = {
             "swebench": lambda number: peers.swebench(library, image, folder, peers_folder, number),
@@ -90,11 +88,8 @@ def repository_size(library: Library, folder: Path) -> None:
             task_id = site.add(*library.write_dataset(name, [library.row(commit=commit)]))
             each = []
             for number in (*WARM_UP, *range(PATCHES)):
-                whole = _upload(site, task_id, library, number).seconds
-                ((outcome,),) = site.query(
-                    "SELECT data FROM evaluations_storedoutcome ORDER BY run_id DESC LIMIT 1"
-                )
-                each.append(whole - json.loads(outcome)["seconds"])
+                whole = upload(site, task_id, library, number).seconds
+                each.append(whole - sum(seconds for _, seconds in site.test_steps()))
             overheads.append(median(each[len(WARM_UP) :]))
         small, large = overheads
         print(f"Overhead {small * 1000:.0f} ms; ten times the repository, {large * 1000:.0f} ms")

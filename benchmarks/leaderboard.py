@@ -100,6 +100,7 @@ def measure(client: Client, tools: int, tasks: int, repeats: int) -> tuple[float
     fill(slug, tools, tasks)
     url = f"/b/{slug}/leaderboards/agent/"
     submission = Submission.objects.filter(task__benchmark__slug=slug).earliest("pk")
+    benchmark_id = submission.task.benchmark_id
 
     def new_verdict() -> None:
         submission.override = "unresolved" if submission.verdict == "resolved" else "resolved"
@@ -115,7 +116,9 @@ def measure(client: Client, tools: int, tasks: int, repeats: int) -> tuple[float
         f"{connection.vendor}, {tools} tools, {tasks:,} tasks: {queries()} queries at first, then {queries()}"
     )
     print(f"  leaderboard          {timed(client, [url] * repeats)}")
-    print(f"  after a new verdict  {(fresh := timed(client, [url] * 5, new_verdict))}")
+    fresh = timed(client, [url] * repeats, new_verdict)
+    print(f"  after a new verdict  {fresh}   (target: at most 300 ms)")
+    print(f"  read afresh          {timed(client, [url] * 2, lambda: Benchmark.touch(benchmark_id))}")
     print(f"  with a new filter    {timed(client, [f'{url}?{query}' for query in FILTERS])}")
     for view in ("charts", "tasks", "compare"):
         print(f"  {view:20} {timed(client, [f'{url}{view}/'] * 5)}")

@@ -48,13 +48,16 @@ class Library:
             "test_patch": self.test_patch.decode(),
         }
 
-    def write_dataset(self, name: str, rows: list[dict[str, object]]) -> list[object]:
-        """The arguments that make `goldrun import` store these rows."""
+    def write_dataset(
+        self, name: str, rows: list[dict[str, object]], other_tests: bool = False
+    ) -> list[object]:
+        """The arguments that make `goldrun import` store these rows. No peer runs the other tests."""
         dataset, config = self.folder.parent / f"{name}.jsonl", self.folder.parent / f"{name}.toml"
         dataset.write_text("\n".join(map(json.dumps, rows)))
         config.write_text(
             f'[repos."bench/library"]\nurl = {json.dumps(str(self.folder))}\ninstall = ["{INSTALL}"]\n'
             f'test = "pytest --junitxml={{report}} {" ".join(TESTS)}"\n'
+            + ("" if other_tests else "regression_seconds = 0\n")
         )
         return [dataset, "--benchmark", name, "--config", config]
 

@@ -48,7 +48,7 @@ def work_alone(library: Library, tasks: int) -> tuple[float, float]:
             for commit, code in ((back, 0), (back + 1, 1)):
                 lines.append(f"git checkout -q {library.commit}~{commit} -- {SOURCE}")
                 lines.append("rm -f src/marshmallow/__pycache__/sizes.*")  # Both may be of one second.
-                lines += [f"{{ {peers.TIMED_PYTEST}; }} | grep '^{code} '"] * REPEATS
+                lines += [f"{{ {peers.timed()}; }} | grep '^{code} '"] * REPEATS
         said = peers.run("docker", "run", "--rm", "--network=none", image, "sh", "-ec", "\n".join(lines))
         install = peers.run("docker", "run", "--rm", "--network=none", image, "cat", peers.INSTALL_TIME)
     return int(install) / 1e9, sum(int(line.split()[1]) for line in said.splitlines()) / 1e9

@@ -18,11 +18,7 @@ from workers.sandboxes.docker.backend import CA_PATH
 from workers.sandboxes.snapshots.install_settings import install_network
 
 PYTEST = f"pytest {' '.join(TESTS)}"
-# Prints the exit code and the nanoseconds taken.
-TIMED_PYTEST = (
-    f"a=$(date +%s%N); code=0; {PYTEST} --junitxml=/tmp/report.xml > /tmp/log || code=$?; "
-    "echo $code $(($(date +%s%N) - a))"
-)
+PYTEST_WITH_REPORT = f"{PYTEST} --junitxml=/tmp/report.xml"
 INSTALL_TIME = "/install-nanoseconds"  # A file in the installed image.
 PINS = {"swebench": "swebench==5.0.2", "harbor": "harbor==0.26.0"}
 
@@ -39,6 +35,11 @@ def run(*command: object, **options: object) -> str:
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed: {(done.stdout + done.stderr)[-1500:]}")
     return done.stdout
+
+
+def timed(command: str = PYTEST_WITH_REPORT) -> str:
+    """A script that prints the command's exit code and the nanoseconds that it took."""
+    return f"a=$(date +%s%N); code=0; ({command}) > /tmp/log || code=$?; echo $code $(($(date +%s%N) - a))"
 
 
 @contextmanager
@@ -90,7 +91,7 @@ def program(name: str, peers: Path) -> Path:
     return peers / name / "bin"
 
 
-def tests_alone(library: Library, image: str, number: int) -> Timing:
+def tests_alone(library: Library, image: str, number: int, command: str = PYTEST_WITH_REPORT) -> Timing:
     """Timed inside a new container, once the patch and the hidden tests are in place."""
     patches = (library.patch(number)[0] + library.test_patch).decode()
     said = run(
@@ -102,7 +103,7 @@ def tests_alone(library: Library, image: str, number: int) -> Timing:
         image,
         "sh",
         "-c",
-        f"git apply || exit; {TIMED_PYTEST}",
+        f"git apply || exit; {timed(command)}",
         input=patches,
     )
     code, nanoseconds = said.split()

@@ -13,6 +13,8 @@ from benchmarks.peers import Timing
 from benchmarks.services import GOLDRUN, Process, free_port, wait_until
 from tests.support.shop import command_line
 
+PAUSE_SECONDS = 1.0
+
 
 class Site:
     """`goldrun serve` on a new data folder, in containers, with the result cache off."""
@@ -65,6 +67,18 @@ class Site:
         started = time.monotonic()
         self.last = self.upload(task_id, patch, tool)
         return Timing(self.verdict(self.last) == "resolved", time.monotonic() - started)
+
+    def pause(self) -> None:
+        """As between a person's uploads, so that one's clean-up is not timed with what comes next."""
+        time.sleep(PAUSE_SECONDS)
+
+    def test_steps(self) -> list[tuple]:
+        """The command and the seconds of each test step of the patch that was graded last."""
+        return self.query(
+            "SELECT command, (julianday(finished_at) - julianday(started_at)) * 86400 FROM evaluations_step "
+            "WHERE name LIKE '%Test' AND run_id = (SELECT run_id FROM evaluations_submission WHERE id = ?)",
+            self.last,
+        )
 
     def query(self, sql: str, *values: object) -> list[tuple]:
         with closing(sqlite3.connect(self.home / "goldrun.sqlite3", timeout=60)) as database:
