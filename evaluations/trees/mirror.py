@@ -3,14 +3,15 @@
 import io
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from evaluations.errors import PlatformError
+from evaluations.trees import packs
 from evaluations.trees.files import Files
 from evaluations.trees.git import init_bare, run_git
-from evaluations.trees.objects import ObjectStore
+from evaluations.trees.objects import ObjectStore, ids_in_pack
 from evaluations.trees.paths import check_path, decode_path, encode_path, show_path
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -207,23 +208,43 @@ class Mirror:
 
     def write_pack(self, trees: Iterable[str], exclude_trees: Iterable[str], out: IO[bytes]) -> None:
         """Pack the objects that `trees` hold and `exclude_trees` do not. The pack stands alone."""
-        wanted = [f"{tree}\n" for tree in trees if tree]
-        unwanted = [f"^{tree}\n" for tree in exclude_trees if self.has(tree)]
-        request = "".join(unwanted + wanted).encode()
-        run_git(
-            self.path,
-            "pack-objects",
-            "--revs",
-            "--stdout",
-            "--delta-base-offset",
-            "-q",
-            stdin=request,
-            stdout=out,
-        )
+        known = self.objects_beyond(filter(self.has, exclude_trees), ())
+        self.pack_objects(self.objects_beyond(trees, known), out)
 
-    def add_pack(self, stream: IO[bytes]) -> None:
-        """Add a pack's objects, all at once."""
-        run_git(self.path, "index-pack", "--stdin", stdin=stream)
+    def objects_beyond(self, trees: Iterable[str], known: Container[str]) -> dict[str, str]:
+        """The objects of `trees` that are not known, each with its name. A known tree is not opened."""
+        found: dict[str, str] = {}
+        waiting = [("", Entry(FOLDER, tree)) for tree in trees if tree]
+        while waiting:
+            name, (mode, oid) = waiting.pop()
+            if mode != SUBMODULE and oid not in found and oid not in known:
+                found[oid] = name
+                if mode == FOLDER:
+                    waiting += self.listing(oid).items()
+        return found
+
+    def pack_objects(self, objects: Mapping[str, str], out: IO[bytes]) -> None:
+        """Pack these objects alone. By their names git guesses which are alike."""
+        request = b"".join(
+            b"%s %s\n" % (oid.encode(), encode_path(name).replace(b"\n", b" "))
+            for oid, name in objects.items()
+        )
+        run_git(self.path, "pack-objects", "--stdout", "--delta-base-offset", "-q", stdin=request, stdout=out)
+
+    def add_pack(self, stream: IO[bytes]) -> bytes:
+        """Add a pack's objects, all at once, and return their ids as `packs.ObjectIds` takes them."""
+        from filelock import FileLock
+
+        with FileLock(self.path / "packs.lock"):
+            name = run_git(self.path, "index-pack", "--stdin", stdin=stream).split()[1].decode()
+            ids = ids_in_pack(self.path / "objects" / "pack" / f"pack-{name}.pack")
+            if small := packs.worth_merging({pack: pack.stat().st_size for pack in self.pack_files()}):
+                packs.merge(self.path, small)
+        return ids
+
+    def pack_files(self) -> list[Path]:
+        indexed = (index.with_suffix(".pack") for index in (self.path / "objects" / "pack").glob("*.idx"))
+        return [pack for pack in indexed if pack.exists()]
 
 
 def _sides(entry: Entry | None) -> tuple[Entry | None, str]:

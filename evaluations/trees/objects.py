@@ -4,11 +4,11 @@ Applying a patch touches a handful of objects. Starting git for each would cost 
 and a long-lived `git cat-file` is one more process to leak or to share wrongly between threads.
 """
 
-import functools
 import hashlib
 import os
 import struct
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -122,7 +122,10 @@ def _inflate(start: bytes, rest: BinaryIO) -> bytes:
     return b"".join(pieces)
 
 
-_open_pack = functools.lru_cache(maxsize=4096)(_Pack)
+def ids_in_pack(pack: Path) -> bytes:
+    """The ids of its objects: raw, sorted and joined."""
+    opened = _Pack(str(pack.with_suffix(".idx")))
+    return opened.index[_IDS : _IDS + 20 * opened.fanout[256]]
 
 
 class ObjectStore:
@@ -149,9 +152,10 @@ class ObjectStore:
             ) from None
         except (FileNotFoundError, IsADirectoryError):
             pass
-        if (found := self._find_packed(oid)) is None:
-            raise PlatformError(f"Object {oid} is not in the mirror at {os.path.dirname(self._folder)}.")
-        return found[0].read(found[1])
+        while found := self._find_packed(oid):
+            with suppress(FileNotFoundError):  # Its pack was merged into another just now.
+                return found[0].read(found[1])
+        raise PlatformError(f"Object {oid} is not in the mirror at {os.path.dirname(self._folder)}.")
 
     def write(self, kind: str, content: bytes) -> str:
         oid = object_id(kind, content)
@@ -177,11 +181,23 @@ class ObjectStore:
         raw = bytes.fromhex(oid)
         if (found := self._search(raw)) and os.path.exists(found[0].path):  # A mirror may be thrown away.
             return found
-        # Another thread or process may have added a pack. The largest holds most objects, so it goes first.
-        folder = f"{self._folder}/pack"
-        packs = [_open_pack(f"{folder}/{name}") for name in os.listdir(folder) if name.endswith(".idx")]
-        self._packs = sorted(packs, key=lambda pack: -len(pack.index))
+        self._list_packs()  # Another thread or process may have added one, or merged some.
         return self._search(raw)
+
+    def _list_packs(self) -> None:
+        folder, known = f"{self._folder}/pack", {pack.path: pack for pack in self._packs}
+        while True:
+            names = set(os.listdir(folder))
+            stems = [name.removesuffix(".idx") for name in names if name.endswith(".idx")]
+            with suppress(FileNotFoundError):  # The pack that took its place is in the next listing.
+                packs = [
+                    known.get(f"{folder}/{stem}.pack") or _Pack(f"{folder}/{stem}.idx")
+                    for stem in stems
+                    if f"{stem}.pack" in names
+                ]
+                # The largest holds most objects, so it goes first.
+                self._packs = sorted(packs, key=lambda pack: -len(pack.index))
+                return
 
     def _search(self, oid: bytes) -> tuple[_Pack, int] | None:
         for pack in self._packs:

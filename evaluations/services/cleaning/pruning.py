@@ -11,14 +11,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.db import OperationalError, connection, transaction
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, LogChunk, Run, Step, Store, Submission, Task
-from evaluations.services.storage import caches, unused_assets
+from evaluations.services.storage import caches, mirrors, unused_assets
 from evaluations.services.tasks import browser_imports, mining
+from evaluations.trees.packs import FEW_PACKS
 from evaluations.trees.sources import cache_name
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,9 @@ def quiet_since(moment: datetime) -> datetime:
 
 def prune_database() -> int:
     """Returns the bytes freed."""
+    for store in Store.objects.annotate(number=Count("packs")).filter(number__gt=FEW_PACKS):
+        while mirrors.repack(store):
+            pass
     freed = browser_imports.forget_stale_files() + expire_logs()
     return freed + unused_assets.remove_unused(quiet_since(timezone.now()) - GRACE)
 
@@ -118,8 +122,8 @@ def prune_git_caches(just_dropped: Collection[str] = ()) -> int:
     with caches.unless_filling() as alone:
         if not alone:
             return 0
-        mirrors = {f"{name}.git" for name in Store.objects.values_list("mirror_name", flat=True)}
-        unused = [folder for folder in caches.mirrors_folder().glob("*/") if folder.name not in mirrors]
+        stored = {f"{name}.git" for name in Store.objects.values_list("mirror_name", flat=True)}
+        unused = [folder for folder in caches.mirrors_folder().glob("*/") if folder.name not in stored]
         fetched = list(caches.repositories_folder().glob("*/"))
         named = repository_caches(Benchmark.objects.all()) if fetched else set()
         unused += [
