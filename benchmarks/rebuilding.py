@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -67,10 +68,11 @@ def rebuilding(folder: Path, image: str) -> None:
             timing = site.grade(task_id, patch, name)
             assert timing.resolved
             chunks = site.query(
-                "SELECT data FROM evaluations_logchunk AS chunk JOIN evaluations_step AS step "
+                'SELECT data, chunk."end" - start FROM evaluations_logchunk AS chunk '
+                "JOIN evaluations_step AS step "
                 "ON step_id = step.id WHERE run_id = (SELECT max(id) FROM evaluations_run) ORDER BY chunk.id"
             )
-            log = b"".join(data for (data,) in chunks)
+            log = b"".join(data if len(data) == size else zlib.decompress(data) for data, size in chunks)
             compiled = len(re.findall(rb"Building CXX object \S+/part_", log))
             print(
                 f"A change to {name} compiles {compiled} of {PARTS} sources ({timing.seconds:.1f} s in all)"

@@ -14,6 +14,7 @@ class RunKind(StrEnum):
     PROBE = "probe"
     IMPORT = "upload"
     MINE = "mine"
+    RECONFIGURE = "reconfigure"
     ASSISTANT = "assistant"
     EPISODE = "episode"
 
@@ -69,6 +70,7 @@ RUN_TRAITS: dict[str, RunTraits] = {
     RunKind.PROBE: RunTraits("Probe", ends_with_version=True),
     RunKind.IMPORT: RunTraits("Import", needs_sandbox=False),
     RunKind.MINE: RunTraits("Mining", needs_sandbox=False),
+    RunKind.RECONFIGURE: RunTraits("Reconfigure run", needs_sandbox=False),
     RunKind.ASSISTANT: RunTraits("Assistant run", Queue.EPISODES, is_episode=True, can_retry=False),
     RunKind.EPISODE: RunTraits("Episode", Queue.EPISODES, is_episode=True, can_retry=False),
 }

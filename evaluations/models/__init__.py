@@ -14,7 +14,7 @@ from evaluations.models.benchmarks import SAMPLE_SLUG, Benchmark, Membership, Ro
 from evaluations.models.runs import LogChunk, Run, Step, StoredOutcome, Worker
 from evaluations.models.storage import Asset, AssetChunk, Pack, Store
 from evaluations.models.submissions import ReportedScore, Submission
-from evaluations.models.tasks import Task, Validation, Version
+from evaluations.models.tasks import PendingChange, Task, Validation, Version
 
 __all__ = [
     "SAMPLE_SLUG",
@@ -24,6 +24,7 @@ __all__ = [
     "LogChunk",
     "Membership",
     "Pack",
+    "PendingChange",
     "ReportedScore",
     "Role",
     "Run",

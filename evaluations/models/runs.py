@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from evaluations.models.benchmarks import Benchmark
-from evaluations.models.fields import AnyJSONField, AnyTextField
+from evaluations.models.fields import AnyJSONField, AnyTextField, CompressedJSONField
 from evaluations.models.submissions import VERDICT_CHOICES, Submission
 from evaluations.models.tasks import Validation, Version
 from evaluations.run_kinds import RunTraits, traits_of
@@ -90,7 +90,7 @@ class StoredOutcome(models.Model):
     """A run's test results, apart from it because they are large."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
-    data = AnyJSONField()
+    data = CompressedJSONField()
 
 
 class Step(models.Model):
@@ -117,6 +117,8 @@ class Step(models.Model):
 
 
 class LogChunk(models.Model):
+    """A part of a step's log. `data` is compressed with zlib if it is shorter than `end - start`."""
+
     step = models.ForeignKey(Step, models.CASCADE, related_name="chunks")
     start = models.PositiveBigIntegerField()
     end = models.PositiveBigIntegerField()

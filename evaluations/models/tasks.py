@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 
 from evaluations.models.benchmarks import Benchmark
-from evaluations.models.fields import AnyJSONField, AnyTextField
+from evaluations.models.fields import AnyJSONField, AnyTextField, CompressedJSONField
 from evaluations.models.storage import Store
 from evaluations.recipes.recipe import Recipe
 from evaluations.task_types import TASK_TYPES
@@ -146,6 +146,15 @@ class Version(models.Model):
         )
 
 
+class PendingChange(models.Model):
+    """What a saved benchmark.toml means for a task that has yet to get it."""
+
+    task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="pending_change")
+    fields = AnyJSONField(default=dict, help_text="Those in which its next version differs, if it gets one.")
+    digest = models.CharField(max_length=64, blank=True, help_text="Of that version.")
+    apply_again = models.BooleanField(default=False, help_text="Patches are applied more or less strictly.")
+
+
 class Validation(models.Model):
     """One round of baseline and gold runs, which are its `runs` of the kind "reference"."""
 
@@ -158,7 +167,7 @@ class Validation(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="validations")
     state = models.CharField(max_length=20, choices=State.choices, default=State.RUNNING)
     reason = AnyTextField(blank=True)
-    stored_findings = AnyJSONField(default=dict, blank=True)
+    stored_findings = CompressedJSONField(default=dict, blank=True)
     gold_run = models.ForeignKey("Run", models.SET_NULL, null=True, blank=True, related_name="+")
     baseline_run = models.ForeignKey("Run", models.SET_NULL, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -5,7 +5,7 @@ from workers.jobs.registry import JOBS
 
 def test_every_stored_kind_has_traits_and_a_job():
     stored = {"grade", "reference", "trial", "probe", "upload", "mine", "assistant", "episode"}
-    assert set(RunKind) == set(RUN_TRAITS) == set(JOBS) == stored
+    assert set(RunKind) == set(RUN_TRAITS) == set(JOBS) == stored | {"reconfigure"}
 
 
 def test_a_kind_of_another_program_is_an_ordinary_run():

@@ -13,6 +13,7 @@ import pytest
 import redis
 from celery import Celery
 
+from evaluations.models.fields import CompressedJSONField
 from tests.support.needs import missing
 from tests.support.shop import RIGHT, WRONG, command_line, prices_with, until
 from workers.process.scheduling import SCHEDULE
@@ -123,10 +124,8 @@ def test_a_worker_grades_a_patch_and_a_monitor_sees_every_run(site, command, slo
         shown = site.task(each, "SUCCESS")
         seen = [event["type"] for event in site.events if event.get("uuid") == shown.id]
         assert seen == ["task-received", "task-started", "task-succeeded"]
-    assert (
-        "test_discount"
-        in site.query("SELECT data FROM evaluations_storedoutcome WHERE run_id = ?", run)[0][0]
-    )
+    ((stored,),) = site.query("SELECT data FROM evaluations_storedoutcome WHERE run_id = ?", run)
+    assert "test_discount" in repr(CompressedJSONField().from_db_value(stored, None, None))
     assert "test_discount" not in repr(site.events)
 
     monitor = site.app.control.inspect([task.worker.hostname], timeout=10, limit=1)

@@ -67,6 +67,7 @@ class Task:
     key: str
     tests: str = "lax"
     timeout: int = LONG_TIMEOUT
+    due_timeout: int | None = None  # Saved in benchmark.toml, and yet to reach this task.
     validation: str | None = None  # Of the current version: "ready" or "quarantined".
     work: Work | None = None
     ever_validated: bool = False
@@ -79,7 +80,7 @@ class Task:
 
     @property
     def unsettled(self):
-        return bool((self.scored or self.standing) and (self.work or not self.validation))
+        return bool((self.scored or self.standing) and (self.work or self.due_timeout or not self.validation))
 
     def counted(self, tool):
         return next((each for each in self.standing if each.tool == tool), None)
@@ -107,6 +108,7 @@ class Task:
         return new
 
     def change(self, tests, timeout):
+        self.due_timeout = None
         if (tests, timeout) == (self.tests, self.timeout):
             return
         self.tests, self.timeout, self.validation, self.work = tests, timeout, None, None
@@ -114,6 +116,9 @@ class Task:
             each.regrade()
         if self.ever_validated or self.submissions:
             self.validate()
+
+    def catch_up(self):
+        self.change(self.tests, self.due_timeout or self.timeout)
 
     def validate(self):
         self.work, self.ever_validated = self.work or Work(REFERENCE_RUNS), True

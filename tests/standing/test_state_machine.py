@@ -24,7 +24,7 @@ from evaluations.models import Benchmark, Role, Run, Submission
 from evaluations.services.boards import leaderboards, releases
 from evaluations.services.grading import reviewing, run_lifecycle, validating
 from evaluations.services.queueing import queue, status
-from evaluations.services.tasks import lost_work
+from evaluations.services.tasks import lost_work, pending_changes
 from evaluations.services.tasks.importing import import_records
 from evaluations.task_types.repository.base import RepositoryType
 from evaluations.verdicts import Outcome
@@ -108,6 +108,7 @@ class Scores(RuleBasedStateMachine):
         self.tasks = {key: model.Task(key) for key in KEYS}
         self.submissions = {}  # The model's, by the id of the real one.
         self.held = []
+        self.timeout, self.change_lost = model.LONG_TIMEOUT, False
         self.messages, self.lost_messages = [], set()
         queue.run_queued.connect(self.receive)
         self.benchmark = self.load(KEYS, model.LONG_TIMEOUT)[0].benchmark
@@ -122,13 +123,21 @@ class Scores(RuleBasedStateMachine):
     def receive(self, run_id, **signal):
         self.messages.append(run_id)
 
-    def load(self, keys, timeout, tests="lax"):
+    def load(self, keys, timeout, tests="lax", **options):
         text = f"{BASE['tests/test_prices.py']}{HIDDEN}# {tests}\n"
         records = [self.shop.record(key=key, test_patch=diff("tests/test_prices.py", text)) for key in keys]
-        return import_records("shop", records, config_text=f"{self.shop.config}timeout_seconds = {timeout}\n")
+        config = f"{self.shop.config}timeout_seconds = {timeout}\n"
+        return import_records("shop", records, config_text=config, **options)
 
     def runs(self, *statuses):
-        return Run.objects.filter(status__in=statuses).select_related("version__task").order_by("pk")
+        of_tasks = Run.objects.filter(status__in=statuses).exclude(kind="reconfigure")
+        return of_tasks.select_related("version__task").order_by("pk")
+
+    def recipe_runs(self):
+        return Run.objects.filter(status=Run.Status.QUEUED, kind="reconfigure")
+
+    def has_change_due(self):
+        return any(task.due_timeout for task in self.tasks.values())
 
     def owner_of(self, run):
         return self.submissions[run.submission_id] if run.submission_id else self.tasks[run.version.task.key]
@@ -234,18 +243,20 @@ class Scores(RuleBasedStateMachine):
         owner = self.owner_of(run)
         owner.rerun() if run.submission_id else owner.validate()
 
-    @rule()
-    def change_the_recipe(self):
-        (timeout,) = set(TIMEOUTS) - {self.tasks[KEYS[0]].timeout}
-        self.load([], timeout)
+    @rule(in_background=st.booleans())
+    def change_the_recipe(self, in_background):
+        (self.timeout,) = set(TIMEOUTS) - {self.timeout}
+        self.load([], self.timeout, in_background=in_background)
+        self.change_lost = False
         for task in self.tasks.values():
-            task.change(task.tests, timeout)
+            task.due_timeout = self.timeout
+            if not in_background:
+                task.catch_up()
 
     @rule(key=keys, tests=st.sampled_from(HIDDEN_TESTS))
     def import_hidden_tests(self, key, tests):
-        task = self.tasks[key]
-        self.load([key], task.timeout, tests)
-        task.change(tests, task.timeout)
+        self.load([key], self.timeout, tests)
+        self.tasks[key].change(tests, self.timeout)
 
     @rule(key=keys)
     def validate_again(self, key):
@@ -302,6 +313,18 @@ class Scores(RuleBasedStateMachine):
         while run := self.runs(Run.Status.QUEUED).first():
             self.execute(self.take(run))
 
+    @precondition(lambda self: self.has_change_due() and not self.change_lost)
+    @rule()
+    def change_the_next_task(self):
+        registry.execute(Claim(queue.claim(self.recipe_runs().get().pk, "a worker")))
+        next(task for task in self.tasks.values() if task.due_timeout).catch_up()
+
+    @precondition(lambda self: self.has_change_due() and not self.change_lost)
+    @rule()
+    def lose_the_recipe_change(self):
+        run_lifecycle.cancel(self.recipe_runs().get())
+        self.change_lost = True
+
     @precondition(lambda self: self.messages)
     @rule()
     def lose_the_messages(self):
@@ -323,12 +346,15 @@ class Scores(RuleBasedStateMachine):
     @rule()
     def sweep(self):
         lost_work.sweep()
+        self.change_lost = False
 
     @rule()
     def drain(self):
         while self.held:
             self.execute(self.held.pop())
         self.sweep()
+        while self.has_change_due():
+            self.change_the_next_task()
         self.work_the_queue()
         for run in status.failed(Run.objects.order_by("pk")):
             self.retry_run(run)
@@ -373,6 +399,8 @@ class Scores(RuleBasedStateMachine):
 @pytest.fixture
 def sandbox(monkeypatch, local_sandbox):
     fake = FakeSandbox()
+    monkeypatch.setattr(pending_changes, "FEW_TASKS", 0)
+    monkeypatch.setattr(pending_changes, "TASKS_A_RUN", 1)
     monkeypatch.setattr(RepositoryType, "execute", fake.execute)
     monkeypatch.delattr(RepositoryType, "try_controls")  # It then goes to `execute` as well.
     return fake

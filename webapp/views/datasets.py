@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.db import transaction
 from django.http import FileResponse, HttpResponse
 from django.http.response import HttpResponseBase
@@ -17,7 +17,7 @@ from evaluations.errors import InputError
 from evaluations.models import Benchmark, Role
 from evaluations.payloads import ImportPayload
 from evaluations.run_kinds import RunKind
-from evaluations.services.boards.reported_scores import compare
+from evaluations.services.boards.reported_scores import DISAGREES, compare, scores_of, totals_of
 from evaluations.services.people import permissions
 from evaluations.services.tasks import browser_imports, exporting
 from webapp.access import Request, Rule, allow
@@ -97,18 +97,16 @@ def progress(request: Request, benchmark: Benchmark, run_id: int) -> HttpRespons
 
 @allow(Role.VIEWER)
 def reported_scores(request: Request, benchmark: Benchmark) -> HttpResponse:
-    everything = compare(benchmark, request.role)
-    differing = [each for each in everything if each.disagrees]
+    scores = scores_of(benchmark, request.role)
     maintainer = permissions.may_maintain(request.user, benchmark) and not benchmark.archived
     show_all = request.GET.get("show") == "all"
+    shown = scores if show_all else scores.filter(DISAGREES)
+    page: Page[Any] = Paginator(shown, ROWS_A_PAGE).get_page(request.GET.get("page"))
+    page.object_list = compare(benchmark, request.role, only=page)
     context = {
-        "page": Paginator(everything if show_all else differing, ROWS_A_PAGE).get_page(
-            request.GET.get("page")
-        ),
+        "page": page,
         "show_all": show_all,
-        "total": len(everything),
-        "graded": sum(each.graded is not None for each in everything),
-        "differing": len(differing),
+        **totals_of(scores),
         "section": "leaderboards",
         "maintainer": maintainer,
         "imports": benchmark.score_imports.all() if maintainer else [],

@@ -1,11 +1,11 @@
 """The task health page."""
 
 from collections import Counter
-from collections.abc import Iterable
 from statistics import median_low
+from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
@@ -41,12 +41,13 @@ def task_health(request: Request, benchmark: Benchmark) -> HttpResponse:
     types = [name for name in TASK_TYPES if name in present]
     task_type = request.GET.get("type", "") if request.GET.get("type") in types else ""
     show = request.GET.get("show", "") if request.GET.get("show") in FILTERS else ""
-    rows = health.health_of(benchmark, task_type)
-    found = Counter(concern for row in rows for concern in row.concerns)
-    shown = [row for row in rows if not show or show in row.concerns]
+    overview = health.overview_of(benchmark, task_type, show)
+    page: Page[Any] = Paginator(overview.shown_ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    page.object_list = health.health_of(benchmark, task_type, list(page))
+    found = overview.concerns
     context = {
-        "page": Paginator(shown, PAGE_SIZE).get_page(request.GET.get("page")),
-        "total": len(rows),
+        "page": page,
+        "total": overview.total,
         "found": dict(found),
         "filters": [(name, label, found[name]) for name, label in FILTERS.items()],
         "show": show,
@@ -54,15 +55,15 @@ def task_health(request: Request, benchmark: Benchmark) -> HttpResponse:
         "task_type": task_type,
         "recipe_types": recipes.recipe_types(),
         "without_regression_checks": regression_checks.tasks_without(benchmark).count(),
-        "busy": any(row.validating for row in rows),
-        "unready": any(row.state in ("pending", "quarantined") for row in rows),
-        "median_tests": _median(row.backing[0] for row in rows if row.backing),
-        "median_lines": _median(row.task.gold_lines for row in rows),
-        "median_prompt": _median(row.prompt_chars for row in rows),
+        "busy": overview.states["validating"],
+        "unready": overview.states["pending"] or overview.states["quarantined"],
+        "median_tests": _median(overview.required_tests),
+        "median_lines": _median(overview.gold_lines),
+        "median_prompt": _median(overview.prompt_chars),
     }
     return render(request, "recipes/health.html", context)
 
 
-def _median(values: Iterable[int | None]) -> int | None:
-    known = [value for value in values if value is not None]
+def _median(values: Counter[int | None]) -> int | None:
+    known = [value for value in values.elements() if value is not None]
     return median_low(known) if known else None

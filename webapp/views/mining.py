@@ -45,7 +45,7 @@ def mine(request: Request, benchmark: Benchmark) -> HttpResponse:
         said = form.cleaned_data
         try:
             if said["config"] is not None:
-                importing.configure(benchmark, said["config"], said["seen"])
+                importing.configure(benchmark, said["config"], said["seen"], in_background=True)
         except InputError as error:
             form.refuse(error)
         else:

@@ -13,7 +13,8 @@ from evaluations.models import Benchmark, Role, Run, Task
 from evaluations.payloads import TrialPayload
 from evaluations.recipes.writing import recipe_keys, repo_table
 from evaluations.run_kinds import RunKind
-from evaluations.services.tasks import importing, recipes
+from evaluations.services.grading import solutions
+from evaluations.services.tasks import importing, pending_changes, recipes, versions
 from evaluations.wording import count
 from webapp.access import Request, allow
 from webapp.forms.recipes import ConfigForm
@@ -69,11 +70,12 @@ def _number(request: Request, name: str) -> int:
 def _save(request: Request, form: ConfigForm, task: Task | None) -> HttpResponse:
     form.check_not_overtaken()
     benchmark = request.benchmark
-    before = set(benchmark.tasks.values_list("version_id", flat=True))
-    importing.configure(benchmark, form.cleaned_data["config"], form.cleaned_data["seen"])
-    changed = len(set(benchmark.tasks.values_list("version_id", flat=True)) - before)
+    before = versions.coming_digests(benchmark.tasks.all())
+    importing.configure(benchmark, form.cleaned_data["config"], form.cleaned_data["seen"], in_background=True)
+    changed = len(versions.coming_digests(benchmark.tasks.all()).items() - before.items())
+    got = "will get" if pending_changes.are_many(benchmark) else "got"
     effect = (
-        f"{count(changed, 'task')} got a new version, to be validated." if changed else "No recipe changed."
+        f"{count(changed, 'task')} {got} a new version, to be validated." if changed else "No recipe changed."
     )
     edited = form.is_change(form.cleaned_data["config"])
     messages.success(request, f"Saved. {effect}" if edited else "You changed nothing, so nothing was saved.")
@@ -81,10 +83,10 @@ def _save(request: Request, form: ConfigForm, task: Task | None) -> HttpResponse
 
 
 def _shown_recipe(task: Task, text: str) -> dict[str, Any]:
-    assert task.version
     try:
         saved = text == task.benchmark.config
-        recipe = (task.version.content if saved else recipes.content_under(task.version, text)).recipe
+        version = solutions.current_version(task)
+        recipe = (versions.coming_content(version) if saved else recipes.content_under(version, text)).recipe
     except InputError as error:
         return {"recipe_error": str(error)}
     return {"recipe": recipe, "as_toml": repo_table(task.repo, recipe_keys(recipe))}

@@ -33,6 +33,7 @@ JOBS: Registry[Callable[[Claim], None]] = Registry(
     probe="workers.jobs.probing:probe",
     upload="workers.jobs.imports:import_upload",
     mine="workers.jobs.mining:mine",
+    reconfigure="workers.jobs.reconfiguring:reconfigure",
     assistant="workers.jobs.headless:run_assistant",
     episode="workers.jobs.episodes:serve_episode",
 )

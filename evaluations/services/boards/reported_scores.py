@@ -1,11 +1,13 @@
 """Scores that were reported, not graded here, and where they disagree with our own."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
+from django.db.models import Avg, Case, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Abs
 
 from evaluations.errors import InputError
 from evaluations.models import Benchmark, ReportedScore, Role, Submission, Task, Tool
@@ -16,6 +18,7 @@ from evaluations.tool_names import spelling
 from evaluations.verdicts import Verdict
 
 TOLERANCE = 0.005  # Sheets round to whole percentages.
+DISAGREES = Q(difference__gt=TOLERANCE)  # Among `scores_of`.
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,43 @@ class Comparison:
         return self.graded is not None and abs(self.graded - self.reported.score) > TOLERANCE
 
 
-def compare(benchmark: Benchmark, role: Role = Role.MAINTAINER) -> list[Comparison]:
-    """Each reported score beside the graded results that a reader with this role may see."""
-    scores = ReportedScore.objects.filter(task__benchmark=benchmark)
-    counted = Submission.objects.filter(
-        task__in=scores.values("task"), tool__in=scores.values("tool"), counted=True
+def scores_of(benchmark: Benchmark, role: Role) -> QuerySet[ReportedScore]:
+    """In order, each with its `difference` from the graded results that this role may see, or None."""
+    same = _graded(role).filter(task=OuterRef("task"), tool=OuterRef("tool"))
+    resolved = Avg(Case(When(verdict=Verdict.RESOLVED, then=1.0), default=0.0))
+    graded = Subquery(same.values("task").annotate(share=resolved).values("share"))
+    scores = ReportedScore.objects.filter(task__benchmark=benchmark).alias(
+        difference=Abs(graded - F("score"))
     )
-    graded = defaultdict(list)
-    for submission in without_sealed(counted, role).exclude(verdict__in=["", Verdict.ERROR]).order_by("pk"):
-        graded[submission.task_id, submission.tool_id].append(submission)
-    ordered = scores.select_related("task", "tool").order_by("task__key", "task__task_type", "tool__name")
-    return [Comparison(score, graded[score.task_id, score.tool_id]) for score in ordered]
+    return scores.select_related("task", "tool").order_by("task__key", "task__task_type", "tool__name")
+
+
+def totals_of(scores: QuerySet[ReportedScore]) -> dict[str, int]:
+    """Of `scores_of`: how many there are, how many were also graded, and how many of those disagree."""
+    return {
+        "total": scores.count(),
+        "graded": scores.filter(difference__isnull=False).count(),
+        "differing": scores.filter(DISAGREES).count(),
+    }
+
+
+def compare(
+    benchmark: Benchmark, role: Role = Role.MAINTAINER, only: Iterable[ReportedScore] | None = None
+) -> list[Comparison]:
+    """Each reported score, or `only` a page of them, beside the graded results that this role may see."""
+    scores = list(scores_of(benchmark, role) if only is None else only)
+    counted = _graded(role).filter(task__benchmark=benchmark, tool__in={score.tool_id for score in scores})
+    if only is not None:
+        counted = counted.filter(task__in={score.task_id for score in scores})
+    graded: dict[tuple[int, int], list[Submission]] = {(each.task_id, each.tool_id): [] for each in scores}
+    for submission in counted.order_by("pk").iterator(100):
+        graded.get((submission.task_id, submission.tool_id), []).append(submission)
+    return [Comparison(score, graded[score.task_id, score.tool_id]) for score in scores]
+
+
+def _graded(role: Role) -> QuerySet[Submission]:
+    counted = Submission.objects.filter(counted=True)
+    return without_sealed(counted, role).exclude(verdict__in=["", Verdict.ERROR])
 
 
 class ScoreKeeper:

@@ -33,7 +33,7 @@ def unsettled_tasks(benchmark: Benchmark) -> QuerySet[Task]:
     validating = Validation.objects.filter(version=OuterRef("version"), state=Validation.State.RUNNING)
     answered = Submission.objects.filter(task=OuterRef("pk"), counted=True)
     return benchmark.tasks.in_use().filter(
-        Q(state=Task.State.PENDING) | Exists(validating),
+        Q(state=Task.State.PENDING) | Exists(validating) | Q(pending_change__isnull=False),
         Q(state=Task.State.READY) | Q(was_ready=True) | Exists(answered),
     )
 

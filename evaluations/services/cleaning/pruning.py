@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.db import OperationalError, connection, transaction
-from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Sum
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from evaluations.configuration import configured
@@ -53,10 +54,11 @@ def expire_logs() -> int:
     for pk in list(Step.objects.filter(run__in=old, size__gt=len(EXPIRED)).values_list("pk", flat=True)):
         with transaction.atomic():
             if step := Step.objects.select_for_update().filter(pk=pk, size__gt=len(EXPIRED)).first():
+                stored = step.chunks.aggregate(size=Sum(Length("data"), default=0))["size"]
                 step.chunks.all().delete()
                 LogChunk.objects.create(step=step, start=0, end=len(EXPIRED), data=EXPIRED)
                 Step.objects.filter(pk=pk).update(size=len(EXPIRED), cut_bytes=0)
-                freed += step.size - len(EXPIRED)
+                freed += max(stored - len(EXPIRED), 0)
     return freed
 
 

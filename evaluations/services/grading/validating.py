@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from evaluations.configuration import configured
@@ -158,14 +159,15 @@ def start_over(task: Task) -> None:
     assert task.version
     reason = "The task got a new version."
     give_up(task, reason)
-    task.submissions.update(outdated=True)
-    task.submissions.filter(version__question_digest=task.version.question_digest).update(outdated=False)
+    same_question = Q(version__question_digest=task.version.question_digest)
+    moved = task.submissions.filter(~same_question, outdated=False).update(outdated=True)
+    moved += task.submissions.filter(same_question, outdated=True).update(outdated=False)
     kinds = kinds_where(lambda traits: traits.ends_with_version)
     run_endings.cancel_all(Run.objects.filter(version__task=task, kind__in=kinds), reason)
     regrading.regrade_stale(task)
     for submission in task.submissions.exclude(run__version=task.version):
         counting.refresh(submission)
-    for tool_id in set(task.submissions.values_list("tool_id", flat=True)):
+    for tool_id in set(task.submissions.values_list("tool_id", flat=True)) if moved else ():
         counting.recount(task.pk, tool_id)
     if task.state != Task.State.RETIRED:
         resume(task)

@@ -1,5 +1,6 @@
 """Step logs: written as they arrive, with the middle left out of one that is too long."""
 
+import zlib
 from collections import deque
 from collections.abc import Iterator
 from threading import Lock
@@ -18,8 +19,9 @@ def read_log(step: Step, start: int = 0, limit: int | None = None) -> bytes:
     chunks = step.chunks.filter(end__gt=start).order_by("start")
     if limit is not None:
         chunks = chunks.filter(start__lt=start + limit)
-    rows = list(chunks.values_list("start", "data"))
-    return b"".join(data for _, data in rows)[start - rows[0][0] :][:limit] if rows else b""
+    rows = list(chunks.values_list("start", "end", "data"))
+    whole = b"".join(data if len(data) >= end - at else zlib.decompress(data) for at, end, data in rows)
+    return whole[start - rows[0][0] :][:limit] if rows else b""
 
 
 def stream_log(step: Step) -> Iterator[bytes]:
@@ -99,7 +101,8 @@ class LogWriter:
                 LogChunk.objects.filter(step=self.step, start__gte=size).delete()
             for at in range(0, len(head), CHUNK_BYTES):
                 data = head[at : at + CHUNK_BYTES]
-                LogChunk.objects.create(step=self.step, start=size, end=size + len(data), data=data)
+                stored = min(data, zlib.compress(data), key=len)
+                LogChunk.objects.create(step=self.step, start=size, end=size + len(data), data=stored)
                 size += len(data)
             Step.objects.filter(pk=self.step.pk).update(size=size, **fields)
         self.step.size, self._in_doubt = size, False

@@ -111,7 +111,7 @@ def repack(store: Store) -> bool:
 
 
 def _delete_unshared(asset_ids: list[int]) -> None:
-    """Now, so that deleting the benchmark leaves none of its code. Pruning decides about those saved twice."""
+    """Now, so that a deleted benchmark leaves none of its code. Those saved twice are left to pruning."""
     own = Asset.objects.filter(pk__in=asset_ids, saved_again_at=None).exclude(
         pk__in=Pack.objects.values("asset")
     )

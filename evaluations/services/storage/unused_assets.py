@@ -4,6 +4,7 @@ A reference is a foreign key, or the asset's digest anywhere in a JSON or text c
 models themselves, so a new table or payload needs no entry here.
 """
 
+import json
 import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -15,6 +16,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Cast, Coalesce
 
 from evaluations.models import Asset, AssetChunk, StoredOutcome
+from evaluations.models.fields import CompressedJSONField
 
 DIGEST_LENGTH = 64
 HEX_RUN = re.compile(f"[0-9a-f]{{{DIGEST_LENGTH},}}")
@@ -69,10 +71,14 @@ def _mentioned(digests: set[str]) -> set[str]:
 def _texts() -> Iterator[str]:
     ours = apps.get_app_config(Asset._meta.app_label).get_models()
     for model in sorted(set(ours) - {Asset}, key=lambda model: (model is StoredOutcome, model.__name__)):
-        columns = [Cast(f.name, models.TextField()) for f in model._meta.concrete_fields if _may_name(f)]
+        columns = [
+            field.name if isinstance(field, CompressedJSONField) else Cast(field.name, models.TextField())
+            for field in model._meta.concrete_fields
+            if _may_name(field)
+        ]
         if columns:
             for row in model._base_manager.order_by().values_list(*columns).iterator(READ_ROWS):
-                yield from filter(None, row)
+                yield from (value if isinstance(value, str) else json.dumps(value) for value in row if value)
 
 
 def _may_name(field: Any) -> bool:

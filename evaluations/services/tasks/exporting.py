@@ -7,6 +7,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +17,7 @@ from evaluations.errors import InputError
 from evaluations.formats import writing
 from evaluations.formats.liveswebench_results import NAMES_FILE
 from evaluations.formats.liveswebench_tasks import TASK_TYPES, task_key
-from evaluations.models import Benchmark, Run, Submission, Task
+from evaluations.models import Benchmark, Run, StoredOutcome, Submission, Task
 from evaluations.records import TaskRecord
 from evaluations.reports.ids import match_ids
 from evaluations.services.grading import solutions
@@ -24,9 +25,10 @@ from evaluations.services.people import visibility
 from evaluations.services.storage import assets, logs, mirrors
 from evaluations.task_types import TASK_TYPES as EVERY_TYPE
 from evaluations.task_types.repository import AGENT_NAME
-from evaluations.verdicts import TestStatus, Verdict
+from evaluations.verdicts import Outcome, TestStatus, Verdict
 
 Pieces = Iterator[tuple[str, bytes]]  # A path, and bytes to append to that file.
+TestsStatus = dict[str, dict[str, list[str]]]  # For each of SWE-bench's lists, its successes and failures.
 
 
 @dataclass(frozen=True)
@@ -134,14 +136,14 @@ def _counted(tasks: QuerySet[Task], first_only: bool = True) -> Iterator[tuple[s
     """The submissions that the leaderboard counts, each with its tool's name as a file's."""
     submissions = Submission.objects.filter(task__in=tasks.values("pk"), counted=True).order_by("task", "pk")
     names: dict[int, str] = {}
-    seen = set()
+    seen: dict[int, int] = {}  # The task on which each tool was last seen.
     for submission in submissions.select_related("task", "tool", "version", "run", "patch").iterator(100):
         if submission.tool_id not in names:
             name = writing.file_name(submission.tool.name)
             taken = name.lower() in {other.lower() for other in names.values()} or name == "baseline"
             names[submission.tool_id] = f"{name}-{submission.tool_id}" if taken else name
-        if not first_only or (submission.task_id, submission.tool_id) not in seen:
-            seen.add((submission.task_id, submission.tool_id))
+        if not first_only or seen.get(submission.tool_id) != submission.task_id:
+            seen[submission.tool_id] = submission.task_id
             yield names[submission.tool_id], submission
 
 
@@ -228,27 +230,50 @@ def _log(run: Run) -> Iterator[bytes]:
 
 
 def _report(tasks: QuerySet[Task]) -> Pieces:
-    reports: dict[str, dict[str, writing.Row]] = defaultdict(dict)
-    for tool, submission in _counted(tasks):
-        if submission.verdict and submission.verdict != Verdict.ERROR:
+    """Each tool's file is one JSON object, which is written a task at a time."""
+    begun: dict[str, None] = {}
+    for _, of_task in groupby(_counted(tasks), lambda each: each[1].task_id):
+        judged = [(tool, each) for tool, each in of_task if each.verdict not in ("", Verdict.ERROR)]
+        statuses = _tests_statuses(each.run for _, each in judged)
+        for tool, submission in judged:
             changed = submission.solution_tree != submission.start_tree
-            reports[tool][submission.task.key] = {
+            report = {
                 "patch_is_None": False,
                 "patch_exists": changed,
                 "patch_successfully_applied": changed and bool(submission.solution_tree),
                 "resolved": submission.verdict == Verdict.RESOLVED,
                 "verdict": submission.verdict,
-                **({"tests_status": status} if (status := _tests_status(submission.run)) else {}),
+                **({"tests_status": status} if (status := statuses.get(submission.run_id)) else {}),
             }
-    for tool, report in reports.items():
-        yield f"{tool}/report.json", f"{json.dumps(report, indent=2)}\n".encode()
+            entry = json.dumps({submission.task.key: report}, indent=2).removesuffix("\n}")
+            yield f"{tool}/report.json", (f",{entry.removeprefix('{')}" if tool in begun else entry).encode()
+            begun[tool] = None
+    for tool in begun:
+        yield f"{tool}/report.json", b"\n}\n"
 
 
-def _tests_status(run: Run | None) -> dict[str, dict[str, list[str]]]:
-    """The required tests, under the dataset's own ids where it has any."""
-    if not (run and run.validation and run.version and run.outcome):
-        return {}
-    findings, task_type, tests = run.validation.findings, run.version.task.type, run.outcome.tests
+def _tests_statuses(runs: Iterable[Run | None]) -> dict[int | None, TestsStatus]:
+    """By the id of each run that has any. What runs share of their validation is read once."""
+    alike: dict[tuple[int, int], list[Run]] = defaultdict(list)
+    for run in runs:
+        if run and run.validation_id and run.version_id:
+            alike[run.validation_id, run.version_id].append(run)
+    statuses: dict[int | None, TestsStatus] = {}
+    for group in alike.values():
+        sort = _test_sorter(
+            Run.objects.select_related("validation__gold_run", "version__task").get(pk=group[0].pk)
+        )
+        sources = {run.pk: run.cached_from_id or run.pk for run in group}
+        outcomes = StoredOutcome.objects.filter(run__in=sources.values()).values_list("run", "data")
+        found = {pk: sort(Outcome.from_json(data).tests) for pk, data in outcomes.iterator(10)}
+        statuses |= {pk: found[source] for pk, source in sources.items() if source in found}
+    return statuses
+
+
+def _test_sorter(run: Run) -> Callable[[dict[str, str]], TestsStatus]:
+    """Sorts the required tests by an outcome's statuses, under the dataset's own ids where it has any."""
+    assert run.validation and run.version
+    findings, task_type = run.validation.findings, run.version.task.type
     fail_to_pass, pass_to_pass = task_type.listed_tests(run.version.content)
     lists = {"FAIL_TO_PASS": fail_to_pass, "PASS_TO_PASS": pass_to_pass}
     gold = run.validation.gold_run and run.validation.gold_run.outcome
@@ -259,14 +284,14 @@ def _tests_status(run: Run | None) -> dict[str, dict[str, list[str]]]:
         lists = {"FAIL_TO_PASS": findings.fail_to_pass, "PASS_TO_PASS": kept}
         ours = {test: [test] for test in findings.required}
 
-    def sort(names: Iterable[str]) -> dict[str, list[str]]:
+    def sort(names: Iterable[str], tests: dict[str, str]) -> dict[str, list[str]]:
         status: dict[str, list[str]] = {"success": [], "failure": []}
         for name in filter(ours.get, names):
             passed = all(tests.get(test) == TestStatus.PASSED for test in ours[name])
             status["success" if passed else "failure"].append(name)
         return status
 
-    return {name: sort(names) for name, names in lists.items()}
+    return lambda tests: {name: sort(names, tests) for name, names in lists.items()}
 
 
 FORMATS = {

@@ -1,8 +1,10 @@
 """How far each of a benchmark's tasks can be trusted to give a right verdict."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Length
 
 from evaluations.models import Benchmark, Task, Validation
@@ -11,6 +13,7 @@ from evaluations.verdicts import Findings
 
 # A verdict that rests on fewer tests than this is easily earned by a wrong patch.
 FEW_TESTS = 3
+READ_ROWS = 20  # Findings can list many thousands of tests.
 
 
 @dataclass(frozen=True)
@@ -41,16 +44,50 @@ class Health:
         return {self.task.state, *(name for name, present in marks.items() if present)}
 
 
+@dataclass
+class Overview:
+    """What holds of all the tasks, without their findings. Each figure counts the tasks by its value."""
+
+    total: int = 0
+    shown_ids: list[int] = field(default_factory=list)
+    concerns: Counter[str] = field(default_factory=Counter)
+    states: Counter[str] = field(default_factory=Counter)
+    required_tests: Counter[int | None] = field(default_factory=Counter)
+    gold_lines: Counter[int | None] = field(default_factory=Counter)
+    prompt_chars: Counter[int | None] = field(default_factory=Counter)
+
+
+def overview_of(benchmark: Benchmark, task_type: str = "", concern: str = "") -> Overview:
+    """The tasks that are shown are those with this concern, or all."""
+    overview = Overview()
+    for row in _rows(_runnable(benchmark), task_type):
+        overview.total += 1
+        overview.concerns.update(row.concerns)
+        overview.states[row.state] += 1
+        overview.required_tests[row.backing[0] if row.backing else None] += 1
+        overview.gold_lines[row.task.gold_lines] += 1
+        overview.prompt_chars[row.prompt_chars] += 1
+        if not concern or concern in row.concerns:
+            overview.shown_ids.append(row.task.pk)
+    return overview
+
+
 def _runnable(benchmark: Benchmark) -> QuerySet[Task]:
     return benchmark.tasks.in_use().exclude(version=None)
 
 
-def health_of(benchmark: Benchmark, task_type: str = "") -> list[Health]:
+def health_of(benchmark: Benchmark, task_type: str = "", ids: Collection[int] | None = None) -> list[Health]:
+    """Of all tasks, or of those with these ids."""
+    return list(_rows(_runnable(benchmark).filter(Q() if ids is None else Q(pk__in=ids)), task_type))
+
+
+def _rows(runnable: QuerySet[Task], task_type: str) -> Iterator[Health]:
     """Quarantined tasks first, then those that wait."""
+    rank = Case(When(state=Task.State.QUARANTINED, then=0), When(state=Task.State.PENDING, then=1), default=2)
     validations = Validation.objects.filter(version=OuterRef("version"))
     latest = validations.order_by("-pk")
     tasks = (
-        _runnable(benchmark)
+        runnable.order_by(rank, "pk")
         .filter(Q(task_type=task_type) if task_type else Q())
         .select_related("validation")
         .annotate(
@@ -60,18 +97,14 @@ def health_of(benchmark: Benchmark, task_type: str = "") -> list[Health]:
             latest_reason=Subquery(latest.values("reason")[:1]),
         )
     )
-    rows = [
-        Health(
+    for task in tasks.iterator(READ_ROWS):
+        yield Health(
             task,
             task.validation.findings if task.validation else None,
             task.prompt_chars,
             task.validating,
             task.latest_reason if task.latest_state == Validation.State.FAILED else "",
         )
-        for task in tasks
-    ]
-    order: dict[str, int] = {Task.State.QUARANTINED: 0, Task.State.PENDING: 1}
-    return sorted(rows, key=lambda row: order.get(row.task.state, 2))
 
 
 def validate_unready(benchmark: Benchmark) -> int:

@@ -10,16 +10,19 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from evaluations.configuration import configured
 from evaluations.errors import InputError
-from evaluations.models import Benchmark, Membership, Role, Store, Task, Version
+from evaluations.models import Benchmark, Membership, PendingChange, Role, Store, Task
+from evaluations.models.fields import storable
 from evaluations.patches.parsing import parse_patch
 from evaluations.records import ScoreRecord, TaskRecord
 from evaluations.services.boards import score_imports
+from evaluations.services.grading import solutions
 from evaluations.services.people.tools import check_tool_name
 from evaluations.services.storage import caches, mirrors
-from evaluations.services.tasks import config_file, versions
+from evaluations.services.tasks import config_file, pending_changes, versions
 from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types import TASK_TYPES
 from evaluations.task_types.base import Content, Importing
@@ -29,6 +32,9 @@ from evaluations.trees.sources import Repository
 DESCRIBING_FIELDS = (
     "repo", "task_num", "date", "language", "difficulty", "category", "tags", "subset", "chain", "position",
 )  # fmt: skip
+MOST_KEYS_NAMED = 500
+
+TaskName = tuple[str, str]  # Its key and its type.
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,9 @@ class _Built:
     store_name: str
     content: Content
     fields: dict[str, Any]
+    # The task that is stored already, if it differs in no more than its recipe, and what that comes to.
+    stored_id: int | None = None
+    change: PendingChange | None = None
 
 
 @caches.filling()
@@ -51,6 +60,7 @@ def import_records(
     user: User | None = None,
     bundled: bool = False,
     proposed: bool = False,
+    in_background: bool = False,
     progress: Callable[[str], object] = lambda origin: None,
 ) -> list[Task]:
     """Store tasks and reported scores, creating the benchmark if need be. Doing it again changes nothing.
@@ -59,6 +69,7 @@ def import_records(
     `seen` is the digest of the text that the caller showed or read, and by default of the one stored now.
     If another is saved before this ends, the tasks are stored under it, unless `config_text` is a change
     too: that raises `Overtaken`. With `proposed`, new tasks count nowhere until they are imported without it.
+    Stored tasks then get their new recipes one by one: from a worker, if they are many and `in_background`.
     """
     _check_field(Benchmark, "slug", slug, "The benchmark's slug")
     began_with = _benchmark_to_change(slug)
@@ -88,9 +99,11 @@ def import_records(
         wanted = edit.applied_to(stored)
         builder.move_to(wanted)
         changed = wanted != stored
-        current = _current_versions(known) if known else {}
-        others = builder.others(known) if known and changed else {}
-        built = builder.carried_over(known)
+        # Adding a task to thousands must not read or lock them all.
+        keys = None if changed or scores else {key for key, _ in builder.built}
+        current = versions.coming_digests(_concerned(known, keys)) if known else {}
+        others = builder.others(known, current) if known and changed else []
+        built = builder.carried_over(known, current, proposed)
 
         with transaction.atomic():
             if known and not Benchmark.objects.filter(pk=known.pk, slug=known.slug).exists():
@@ -100,29 +113,38 @@ def import_records(
             )
             if created and user:
                 Membership.objects.create(benchmark=benchmark, user=user, role=Role.MAINTAINER)
-            list(benchmark.tasks.select_for_update(no_key=True).order_by("pk").values_list("pk"))
-            if not config_file.save(benchmark, stored, wanted) or _current_versions(benchmark) != current:
+            concerned = _concerned(benchmark, keys)
+            list(concerned.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+            if (
+                not config_file.save(benchmark, stored, wanted)
+                or versions.coming_digests(concerned) != current
+            ):
                 transaction.set_rollback(True)
                 continue
             # The sample may run outside a container only while it holds nothing but our own code.
             if not bundled and (builder.built or wanted.text != stored.text):
                 Benchmark.objects.filter(pk=benchmark.pk).update(bundled=False)
                 benchmark.bundled = False
-            tasks = _store_tasks(benchmark, built, builder.mirror_names, proposed)
-            for task in benchmark.tasks.select_related("version") if others else ():
-                if task.version_id in others:
-                    versions.set_content(task, others[task.version_id])
+            task_ids = _store_tasks(benchmark, built, builder.mirror_names, proposed)
+            pending_changes.note([*others, *(each.change for each in built if each.change)])
             if known and known.lenient != benchmark.lenient:
-                versions.apply_again(benchmark)
+                pending_changes.note_apply_mode(benchmark)
             if scores:
-                tasks += score_imports.store_scores(benchmark, scores, user)
+                task_ids += [task.pk for task in score_imports.store_scores(benchmark, scores, user)]
+            if left_to_worker := in_background and pending_changes.are_many(benchmark):
+                pending_changes.request_run(benchmark, user)
             Benchmark.touch(benchmark.pk)
-        return tasks
+        if not left_to_worker:
+            pending_changes.carry_out(concerned)
+        tasks = benchmark.tasks.select_related("version__store").in_bulk(task_ids)
+        return [tasks[pk] for pk in task_ids if pk in tasks]
 
 
-def configure(benchmark: Benchmark, config_text: str, seen: str | None = None) -> None:
+def configure(
+    benchmark: Benchmark, config_text: str, seen: str | None = None, *, in_background: bool = False
+) -> None:
     """Replace benchmark.toml. Tasks whose recipe changes get a new version. Raises `Overtaken`."""
-    import_records(benchmark.slug, [], config_text=config_text, seen=seen)
+    import_records(benchmark.slug, [], config_text=config_text, seen=seen, in_background=in_background)
     benchmark.refresh_from_db()
 
 
@@ -132,15 +154,20 @@ def _benchmark_to_change(slug: str) -> Benchmark | None:
     return benchmark
 
 
-def _current_versions(benchmark: Benchmark) -> dict[tuple[str, str], int | None]:
-    rows = benchmark.tasks.values_list("key", "task_type", "version_id")
-    return {(key, task_type): version_id for key, task_type, version_id in rows}
+def _concerned(benchmark: Benchmark, keys: set[str] | None) -> QuerySet[Task]:
+    """At least the tasks with these keys, and their chains, which are locked whole. None means all."""
+    if keys is None or len(keys) > MOST_KEYS_NAMED:
+        return benchmark.tasks.all()
+    named = benchmark.tasks.filter(key__in=keys)
+    if chains := set(named.exclude(chain="").values_list("chain", flat=True)):
+        return benchmark.tasks.filter(Q(key__in=keys) | Q(chain__in=chains))
+    return named
 
 
 class _Builder:
     def __init__(self, slug: str, file: ConfigFile) -> None:
         self.slug, self.file, self.config = slug, file, file.parse()
-        self._others: dict[int | None, Content] = {}
+        self._others: dict[TaskName, tuple[str | None, PendingChange | None]] = {}
         self.built: dict[tuple[str, str], _Built] = {}
         self.mirror_names: dict[str, str] = {}  # By the store's name.
         self._origins: dict[tuple[str, str], str] = {}
@@ -186,29 +213,43 @@ class _Builder:
             content = TASK_TYPES[each.task_type].reconfigure(mirror, each.content, self.config)
             self.built[task] = replace(each, content=content)
 
-    def carried_over(self, benchmark: Benchmark | None) -> list[_Built]:
+    def carried_over(
+        self, benchmark: Benchmark | None, digests: dict[TaskName, str | None], proposed: bool
+    ) -> list[_Built]:
         """What has been built, where the tasks that are stored already keep the recipes that they have."""
         built = dict(self.built)
         then = ConfigFile.of(benchmark).parse()
-        stored = benchmark.tasks.exclude(version=None) if benchmark and built else Task.objects.none()
-        for pk, key, task_type in stored.values_list("version", "key", "task_type"):
-            if each := built.get((key, task_type)):
-                version = Version.objects.select_related("store").get(pk=pk)
-                if version.store.name == each.store_name and version.content != each.content:
-                    content = TASK_TYPES[task_type].carry_over(
-                        mirrors.open_mirror(version), version.content, each.content, then, self.config
-                    )
-                    built[key, task_type] = replace(each, content=content)
+        for name, each in self.built.items():
+            if not (benchmark and digests.get(name)):
+                continue
+            tasks = benchmark.tasks.select_related("version__store", "pending_change")
+            if not (task := tasks.filter(key=each.key, task_type=each.task_type).first()):
+                continue
+            version = solutions.current_version(task)
+            if version.store.name != each.store_name:
+                continue
+            stored, content = versions.coming_content(version), each.content
+            if stored != content:
+                content = task.type.carry_over(
+                    mirrors.open_mirror(version), stored, content, then, self.config
+                )
+                built[name] = replace(each, content=content)
+            if _is_described_by(task, each, proposed) and _same_but_for_recipe(stored, content):
+                change = versions.change_to(version, content)
+                built[name] = replace(built[name], stored_id=task.pk, change=change)
         return list(built.values())
 
-    def others(self, benchmark: Benchmark) -> dict[int | None, Content]:
-        """By its version's id, the content that each task outside this import would have."""
-        done = {
-            task for task, version_id in _current_versions(benchmark).items() if version_id in self._others
-        }
-        contents = versions.reconfigured(benchmark, self.config, skip=done | self.built.keys())
-        self._others |= {task.version_id: content for task, content in contents.items()}
-        return self._others
+    def others(self, benchmark: Benchmark, digests: dict[TaskName, str | None]) -> list[PendingChange]:
+        """The changes to the tasks outside this import. Each is worked out once, unless its task changes."""
+        self._others = {name: kept for name, kept in self._others.items() if kept[0] == digests.get(name)}
+        contents = versions.reconfigured(benchmark, self.config, skip={*self._others, *self.built})
+        for task, content in contents.items():
+            name = task.key, task.task_type
+            self._others[name] = (
+                digests.get(name),
+                versions.change_to(solutions.current_version(task), content),
+            )
+        return [change for _, change in self._others.values() if change]
 
     def _base_tree(self, record: TaskRecord, mirror: Mirror) -> str:
         if record.repo not in self._repositories:
@@ -231,6 +272,17 @@ def open_repository(url: str) -> Repository:
     ours = re.match(rf"https?://{re.escape(host)}(:\d+)?/", url, re.IGNORECASE)
     token = configured().git_token if ours else ""
     return Repository(url, caches.repositories_folder(), token)
+
+
+def _is_described_by(task: Task, built: _Built, proposed: bool) -> bool:
+    is_being_accepted = task.state == Task.State.PROPOSED and not proposed
+    return not is_being_accepted and storable(built.fields) == {
+        name: getattr(task, name) for name in built.fields
+    }
+
+
+def _same_but_for_recipe(one: Content, other: Content) -> bool:
+    return versions.fields_of(one) == versions.fields_of(replace(other, recipe=one.recipe))
 
 
 def _check_names(key: str, task_type: str) -> None:
@@ -260,21 +312,25 @@ def _gold_size(mirror: Mirror, content: Content) -> dict[str, int | None]:
 
 def _store_tasks(
     benchmark: Benchmark, built: list[_Built], mirror_names: dict[str, str], proposed: bool
-) -> list[Task]:
+) -> list[int]:
     by_name = {}
-    for name in dict.fromkeys(each.store_name for each in built):
+    fresh = [each for each in built if not each.stored_id]
+    for name in dict.fromkeys(each.store_name for each in fresh):
         by_name[name], _ = Store.objects.get_or_create(
             benchmark=benchmark,
             name=name,
             defaults={"mirror_name": mirror_names[name]},
         )
-        contents = [each.content for each in built if each.store_name == name]
+        contents = [each.content for each in fresh if each.store_name == name]
         mirrors.save_trees(
             by_name[name], [tree for content in contents for tree in versions.trees_in(content)]
         )
-    tasks = []
+    task_ids = []
     mended = {(task.key, task.task_type): task for task in versions.mended_tasks(benchmark)}
     for each in built:
+        if each.stored_id:
+            task_ids.append(each.stored_id)
+            continue
         if known := mended.get((each.key, each.task_type)):
             each = _with_mended_prompt(each, known)
         task, _ = Task.objects.update_or_create(
@@ -288,8 +344,9 @@ def _store_tasks(
             task.state = task.state_in_use
             task.save(update_fields=["state"])
         versions.set_content(task, each.content, by_name[each.store_name])
-        tasks.append(task)
-    return tasks
+        PendingChange.objects.filter(task=task).update(fields={}, digest="")
+        task_ids.append(task.pk)
+    return task_ids
 
 
 def _with_mended_prompt(built: _Built, task: Task) -> _Built:

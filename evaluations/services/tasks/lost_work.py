@@ -8,11 +8,16 @@ from evaluations.models.assistants import Episode, Launch
 from evaluations.run_kinds import RunKind
 from evaluations.services.assistants import episodes, launches
 from evaluations.services.grading import counting, regrading, validating
+from evaluations.services.tasks import pending_changes
 from evaluations.verdicts import Verdict
 
 
 def sweep() -> None:
-    """Safe at any time and from many hosts at once. It never undoes what a person cancelled."""
+    """Safe at any time and from many hosts at once. It never undoes what a person cancelled.
+
+    The exception is a recipe change, since benchmark.toml is saved and no task may be left behind it.
+    """
+    pending_changes.request_lost_runs()
     for task_id in sorted(_tasks_left_behind()):
         _catch_up(task_id)
     left_behind = Episode.objects.filter(

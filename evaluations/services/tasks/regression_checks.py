@@ -22,6 +22,7 @@ def turn_on(benchmark: Benchmark) -> int:
     for task_id in list(tasks_without(benchmark).values_list("pk", flat=True)):
         with transaction.atomic():
             task = counting.lock_task(task_id)
+            versions.take_pending_change(task)
             content = solutions.current_version(task).content
             if content.recipe.regression_seconds is None:
                 recipe = replace(content.recipe, regression_seconds=REGRESSION_SECONDS)

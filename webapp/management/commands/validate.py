@@ -8,6 +8,7 @@ from evaluations.models import Run, Task, Validation
 from evaluations.run_kinds import RunKind
 from evaluations.services.grading.rebuilding import request_rebuild
 from evaluations.services.grading.validating import request_validation
+from evaluations.services.tasks import pending_changes
 from evaluations.wording import count
 from webapp.commandline.base import GoldrunCommand, add_flag, find_benchmark
 from workers.process.waiting import OwnRuns, check_sandbox
@@ -32,6 +33,7 @@ class Command(GoldrunCommand):
         found = find_benchmark(benchmark, to_change=True)
         wanted = {name: value for name, value in {"key": task, "task_type": task_type}.items() if value}
         considered = found.tasks.all() if task else found.tasks.in_use()
+        pending_changes.carry_out(considered.filter(**wanted))
         if not (tasks := list(considered.exclude(version=None).filter(**wanted))):
             raise InputError(
                 f"The benchmark {found.slug} has no {'such ' if wanted else ''}task to validate."
