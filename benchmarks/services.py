@@ -1,8 +1,5 @@
-"""A private Docker engine, PostgreSQL and Redis, which a drill may kill and start again."""
+"""Child processes that a benchmark or a drill may stop, kill and start again."""
 
-import glob
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -52,7 +49,11 @@ class Process:
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
         self.process.send_signal(how)
-        self.process.wait(120)
+        try:
+            self.process.wait(120)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            raise
 
     def restart(self, how: signal.Signals, meanwhile: Callable[[], object] = lambda: None) -> None:
         self.stop(how)
@@ -65,42 +66,6 @@ class Process:
             meanwhile()
         finally:
             self.process.send_signal(signal.SIGCONT)
-
-
-def start_engine(folder: Path, image: str) -> tuple[Process, str]:
-    """An engine that leaves the host's networking alone, holding `image` from the usual engine."""
-    host = f"unix://{folder}/docker.sock"
-    places = [f"--{name}={folder / name}" for name in ("data-root", "exec-root", "pidfile")]
-    apart = ["--containerd-namespace=drill", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
-    command = ["dockerd", "--host", host, *places, *apart, "--bridge=none"]
-    engine = Process(command, folder / "docker.log", ["docker", "--host", host, "version"])
-    with subprocess.Popen(["docker", "save", image], stdout=subprocess.PIPE) as save:
-        subprocess.run(["docker", "--host", host, "load"], stdin=save.stdout, check=True, capture_output=True)
-    return engine, host
-
-
-def start_postgres(folder: Path) -> tuple[Process, str]:
-    programs = Path(
-        max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=shutil.which("initdb") or "")
-    ).parent
-    data, port = folder / "postgres", free_port()
-    data.mkdir()
-    options: dict[str, Any] = {"cwd": "/"}
-    if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-        folder.chmod(0o755)
-        shutil.chown(data, "postgres")
-        options["user"] = "postgres"
-    subprocess.run(
-        [programs / "initdb", "-Atrust", "-Upostgres", "-EUTF8", data],
-        check=True,
-        capture_output=True,
-        **options,
-    )
-    command = [programs / "postgres", "-D", data, "-h", "127.0.0.1", "-p", port, "-k", data]
-    probe = [programs / "pg_isready", "-h", "127.0.0.1", "-p", port]
-    return Process(
-        command, folder / "postgres.log", probe, **options
-    ), f"postgres://postgres@127.0.0.1:{port}/postgres"
 
 
 def start_redis(folder: Path) -> tuple[Process, str]:

@@ -1,0 +1,1 @@
+"""The fault drill, which `make drill` runs."""
