@@ -35,6 +35,11 @@ def main() -> None:
             "evoeval": lambda: module("evoeval", "--peers", arguments.peers.absolute()),
             "leaderboard": lambda: module("leaderboard"),
             "cached": lambda: module("cached"),
+            "recipe": lambda: module("scale", "recipe"),
+            "packs": lambda: module("scale", "packs"),
+            "export": lambda: module("scale", "export"),
+            "pages": lambda: module("scale", "pages"),
+            "bytes": lambda: module("scale", "bytes"),
             "crowd": lambda: module("crowd"),
         }
         parser = argparse.ArgumentParser(description=__doc__)
