@@ -48,8 +48,8 @@ class ObjectIds:
     def __init__(self, tables: Iterable[bytes]) -> None:
         self._tables = sorted(tables, key=len, reverse=True)
 
-    def __contains__(self, oid: str) -> bool:
-        raw = bytes.fromhex(oid)
+    def __contains__(self, oid: object) -> bool:
+        raw = bytes.fromhex(str(oid))
         return any(_holds(table, raw) for table in self._tables)
 
 

@@ -18,7 +18,9 @@ from evaluations.tool_names import spelling
 from evaluations.verdicts import Verdict
 
 TOLERANCE = 0.005  # Sheets round to whole percentages.
-DISAGREES = Q(difference__gt=TOLERANCE)  # Among `scores_of`.
+# Among `scores_of`:
+ALSO_GRADED = Q(difference__isnull=False)
+DISAGREES = Q(difference__gt=TOLERANCE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def totals_of(scores: QuerySet[ReportedScore]) -> dict[str, int]:
     """Of `scores_of`: how many there are, how many were also graded, and how many of those disagree."""
     return {
         "total": scores.count(),
-        "graded": scores.filter(difference__isnull=False).count(),
+        "graded": scores.filter(ALSO_GRADED).count(),
         "differing": scores.filter(DISAGREES).count(),
     }
 
