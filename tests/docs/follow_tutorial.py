@@ -4,7 +4,6 @@ It needs Docker, Chromium and port 8000, and keeps all its data in a temporary h
 """
 
 import argparse
-import io
 import os
 import re
 import shutil
@@ -16,7 +15,6 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.docs.tutorial_steps import (
@@ -80,7 +78,7 @@ class Reader:
         self.page.get_by_role(role, name=name, exact=True).first.click()
 
     def screenshot(self, name, last):
-        """The page from its top to the end of the element `last`, in few colours to keep the file small."""
+        """The page from its top to the end of the element `last`."""
         expect(last).to_be_visible()
         if not self.screenshots:
             return
@@ -89,20 +87,20 @@ class Reader:
         self.page.evaluate("scrollTo(0, 0)")
         box = last.bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 12}
-        image = Image.open(io.BytesIO(self.page.screenshot(clip=clip, full_page=True, animations="disabled")))
-        small = image.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-        small.save(self.screenshots / f"{name}.png", optimize=True)
+        path = self.screenshots / f"{name}.png"
+        self.page.screenshot(path=path, clip=clip, full_page=True, animations="disabled")
 
     def read_the_sample(self, link):
         page = self.page
         page.goto(link)
         expect(page.get_by_text(re.compile(r"\d+ submissions graded on"))).to_be_visible(timeout=GRADING_MS)
+        expect(page.get_by_role("link", name="Function leaderboard")).to_be_visible()
         self.screenshot("welcome", page.locator("#live .columns"))
         self.click("link", "Agent leaderboard")
         self.screenshot("leaderboard", page.get_by_role("table").first)
         page.go_back()
         self.click("link", "Find out why a patch failed")
-        self.screenshot("submission", page.get_by_role("table").first)
+        self.screenshot("submission", page.get_by_role("row", name="Tests that must keep passing"))
 
     def try_an_assistant(self):
         page = self.page
