@@ -86,7 +86,7 @@ class Reader:
         self.page.mouse.move(0, 0)
         self.page.evaluate("scrollTo(0, 0)")
         box = last.bounding_box()
-        clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 12}
+        clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 4}
         path = self.screenshots / f"{name}.png"
         self.page.screenshot(path=path, clip=clip, full_page=True, animations="disabled")
 
