@@ -1,6 +1,7 @@
 """Fallbacks are tried before a quarantine, and a stored task keeps the recipe that it has."""
 
 import json
+import shutil
 from dataclasses import replace
 from io import StringIO
 
@@ -13,6 +14,7 @@ from evaluations.recipes.fallbacks import Fallback
 from evaluations.services.grading.validating import FALLBACK_ROLE, request_validation
 from evaluations.services.tasks import importing, versions
 from evaluations.trees.files import File
+from tests.support.needs import missing
 from tests.support.shop import BASE, RIGHT, diff, git, hand_in, make_shop, work_off, write_predictions
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("local_sandbox")]
@@ -62,13 +64,42 @@ def test_where_none_helps_the_task_keeps_its_recipe_and_its_reason(record):
     assert task.validation.findings.warnings[-1] == f"No fallback helped: {Fallback.OWN_SCRIPT}."
 
 
+@pytest.mark.parametrize(
+    ("before", "first_step", "state"),
+    [
+        ("exports.one = 1 ;\n", "! grep ' ;' one.js", "quarantined"),
+        ("exports.one = process.env.MODE ? 2 : 1;\n", "echo MODE=test > vars && set -a && . ./vars", "ready"),
+    ],
+    ids=["gold mends style", "gold mends behaviour"],
+)
+def test_a_script_opens_a_task_for_its_tests_and_not_for_its_linter(shop, before, first_step, state):
+    if not shutil.which("npm"):
+        missing("npm is not installed")
+    test = (
+        "const { test } = require('node:test');\n"
+        "test('one', () => require('node:assert').equal(require('../one').one, 1));\n"
+    )
+    scripts = {"test": f"{first_step} && node --test --test-reporter=tap"}
+    files = {"package.json": json.dumps({"scripts": scripts}), "one.js": before}
+    record = shop.record(
+        commit="",
+        files={"base": {path: File(text.encode()) for path, text in files.items()}},
+        gold_patch=diff("one.js", "exports.one = 1;\n", before),
+        test_patch=diff("test/one.test.js", test),
+    )
+    task = validated(load(record))
+    assert task.state == state
+    ladder = Run.objects.get(role=FALLBACK_ROLE)
+    assert Fallback.OWN_SCRIPT in ladder.reason
+
+
 def test_a_fault_of_ours_on_the_ladder_is_no_quarantine(record, monkeypatch):
     def fail(*arguments):
         Run.objects.update(max_tries=1)
         arguments[0].run.max_tries = 1
         raise PlatformError("The registry is down.")
 
-    monkeypatch.setattr("workers.jobs.fallbacks.try_content", fail)
+    monkeypatch.setattr("workers.jobs.fallbacks.run_references", fail)
     task = validated(load(record))
     validation = task.version.validations.get()
     assert (task.state, validation.state, validation.reason) == ("pending", "failed", "The registry is down.")

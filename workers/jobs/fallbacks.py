@@ -7,14 +7,23 @@ from django.db import transaction
 from evaluations.configuration import configured
 from evaluations.errors import RecipeError
 from evaluations.metrics import TrialMetrics
+from evaluations.recipes.fallbacks import Fallback
 from evaluations.recipes.recipe import Recipe
+from evaluations.run_kinds import ReferenceRole
 from evaluations.services.grading import counting
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import versions
 from evaluations.services.tasks.config_file import ConfigFile
+from evaluations.task_types.base import Content, TaskType
+from evaluations.verdicts import QuarantineCause
 from workers.claims import Claim
 from workers.context import WorkerContext
-from workers.jobs.trials import try_content
+from workers.jobs.trials import run_references
+
+STOPS_EARLY = (
+    "On the start tree the script stops before its tests, which pass there. "
+    "So gold mends another of its steps, such as a linter."
+)
 
 
 def try_fallbacks(claim: Claim) -> None:
@@ -33,7 +42,7 @@ def try_fallbacks(claim: Claim) -> None:
         name = content.recipe.fallback or "the recipe as it is detected now"
         try:
             context.snapshot(task.type.sandbox_spec(context.mirror, content))
-            reason = try_content(claim, context, task.type, content).quarantine
+            reason = _why_not_open(claim, context, task.type, content)
         except RecipeError as error:
             reason = str(error)
         with claim.open(f"Result with {name}") as log:
@@ -48,6 +57,17 @@ def try_fallbacks(claim: Claim) -> None:
         tried.append(name)
     reason = f"No fallback helped: {', '.join(tried)}." if tried else ""
     claim.finish(reason=reason, metrics=TrialMetrics(works=False, warnings=[]))
+
+
+def _why_not_open(claim: Claim, context: WorkerContext, task_type: TaskType, content: Content) -> str:
+    assert claim.run.validation
+    outcomes = run_references(claim, context, task_type, content)
+    stops_early = (
+        content.recipe.fallback == Fallback.OWN_SCRIPT
+        and claim.run.validation.findings.quarantine_cause == QuarantineCause.NO_BEHAVIOUR_CHANGE
+        and not any(baseline.tests for baseline in outcomes[ReferenceRole.BASELINE])
+    )
+    return task_type.validate(content, outcomes).quarantine or (STOPS_EARLY if stops_early else "")
 
 
 def _as_run(recipe: Recipe, context: WorkerContext) -> Recipe:

@@ -8,7 +8,7 @@ from evaluations.run_kinds import ReferenceRole
 from evaluations.services.storage import mirrors
 from evaluations.services.tasks import recipes
 from evaluations.task_types.base import Content, TaskType
-from evaluations.verdicts import Findings, Outcome
+from evaluations.verdicts import Outcome
 from evaluations.wording import count
 from workers.claims import Claim
 from workers.context import WorkerContext
@@ -25,7 +25,7 @@ def try_recipe(claim: Claim) -> None:
     context = WorkerContext(claim, mirrors.open_mirror(version))
     runs = task_type.references(content)
     fields = context.run_fields(task_type.sandbox_spec(context.mirror, content)) if runs else {}
-    findings = try_content(claim, context, task_type, content)
+    findings = task_type.validate(content, run_references(claim, context, task_type, content))
     reason = findings.quarantine or (
         f"The recipe works: {count(len(findings.required), 'test')} would be required, "
         f"{len(findings.fail_to_pass):,} of them not passing before the fix."
@@ -34,8 +34,10 @@ def try_recipe(claim: Claim) -> None:
     claim.finish(reason=reason, metrics=metrics, **fields)
 
 
-def try_content(claim: Claim, context: WorkerContext, task_type: TaskType, content: Content) -> Findings:
-    """What validating would find, going by one run of each reference."""
+def run_references(
+    claim: Claim, context: WorkerContext, task_type: TaskType, content: Content
+) -> dict[str, list[Outcome]]:
+    """One run of each reference, by role, where validating makes several."""
     outcomes: dict[str, list[Outcome]] = {ReferenceRole.BASELINE: []}
     for reference in dict.fromkeys(replace(each, controls=False) for each in task_type.references(content)):
         tree = task_type.graded_tree(context.mirror, content, reference.tree)
@@ -45,4 +47,4 @@ def try_content(claim: Claim, context: WorkerContext, task_type: TaskType, conte
         broken = outcome.limit or outcome.failed_step or not outcome.tests
         if reference.role == ReferenceRole.GOLD and broken:
             break
-    return task_type.validate(content, outcomes)
+    return outcomes
