@@ -37,8 +37,12 @@ def validate(
     passed_before = set().union(*map(_passed, baselines))
     warnings = [f"The gold run's results are in doubt: {problem}" for problem in golds[0].problems]
     fixed = required - passed_before
+    listed_misses = 0
     if listed:
-        required = _narrow(required, passed_before, golds[0].tests, listed, warnings)
+        names = [*(listed.fail_to_pass or []), *(listed.pass_to_pass or [])]
+        matches, can_pass = listed.match(names, golds[0].tests), required | flaky
+        listed_misses = sum(can_pass.isdisjoint(matches.get(test, ())) for test in names)
+        required = _narrow(required, passed_before, matches, listed, warnings)
     fail_to_pass = required - passed_before
     if stopped := next((run for run in baselines if run.limit), None):
         warnings.append(
@@ -49,6 +53,7 @@ def validate(
         fail_to_pass=sorted(fail_to_pass),
         flaky=sorted(flaky),
         warnings=warnings,
+        listed_misses=listed_misses,
         data={
             "odd_exits": sorted({oddity for gold in golds for oddity in _odd_exits(gold)}),
             "in_doubt": any(gold.problems for gold in golds),
@@ -158,10 +163,13 @@ def _gold_trouble(recipe: Recipe, gold: Outcome) -> Findings | None:
 
 
 def _narrow(
-    required: set[str], passed_before: set[str], ours: Collection[str], listed: Listed, warnings: list[str]
+    required: set[str],
+    passed_before: set[str],
+    matches: Mapping[str, Sequence[str]],
+    listed: Listed,
+    warnings: list[str],
 ) -> set[str]:
     targets, others = listed.fail_to_pass or [], listed.pass_to_pass or []
-    matches = listed.match([*targets, *others], ours)
 
     def named(tests: Iterable[str]) -> set[str]:
         return {match for test in tests for match in matches.get(test, [])}

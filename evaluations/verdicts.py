@@ -103,6 +103,7 @@ class Findings:
     data: dict[str, Any] = field(default_factory=dict)  # The task type's own.
     cause: str = ""  # Read it through `quarantine_cause`.
     has_controls: bool = False  # Whether submissions get control tests, as one of the gold runs did.
+    listed_misses: int = 0  # Tests that the dataset lists, and that no gold run passes.
 
     @property
     def quarantine_cause(self) -> QuarantineCause | None:

@@ -152,7 +152,7 @@ class TaskType(ABC):
         return fresh
 
     def may_fall_back(self, content: Content, findings: Findings) -> bool:
-        """Whether `fallbacks` are worth trying on a task that these findings would quarantine."""
+        """Whether to try `fallbacks`, where these findings quarantine a task or miss listed tests."""
         return False
 
     def fallbacks(self, mirror: Mirror, content: Content, config: Config) -> list[Content]:

@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 from io import StringIO
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
@@ -91,6 +92,29 @@ def test_a_script_opens_a_task_for_its_tests_and_not_for_its_linter(shop, before
     assert task.state == state
     ladder = Run.objects.get(role=FALLBACK_ROLE)
     assert Fallback.OWN_SCRIPT in ladder.reason
+
+
+@pytest.mark.parametrize(
+    ("mode", "fallback", "required"), [("test", Fallback.OWN_SCRIPT, 3), ("other", "", 2)]
+)
+def test_a_listed_test_that_gold_fails_sends_an_open_task_up_the_ladder(shop, mode, fallback, required):
+    files = BASE | {
+        "Makefile": f"test:\n\tMODE={mode} python -m pytest\n",
+        "tests/test_mode.py": "import os\n\n\ndef test_mode():\n    assert os.environ['MODE'] == 'test'\n",
+    }
+    record = shop.record(
+        commit="",
+        files={"base": {path: File(text.encode()) for path, text in files.items()}},
+        fail_to_pass=["tests/test_prices.py::Totals::test_discount"],
+        pass_to_pass=["tests/test_prices.py::Totals::test_sum", "tests/test_mode.py::test_mode"],
+    )
+    with_pytest = f"env = {{ PYTHONPATH = {json.dumps(str(Path(pytest.__file__).parents[1]))} }}\n"
+    submission = hand_in(load(record, CONFIG + with_pytest + "regression_seconds = 0\n"), RIGHT)
+    task = Task.objects.get()
+    findings = task.validation.findings
+    assert (task.state, task.version.content.recipe.fallback) == ("ready", fallback)
+    assert (len(findings.required), findings.listed_misses) == (required, 3 - required)
+    assert (submission.verdict, submission.counted) == ("resolved", True)
 
 
 def test_a_fault_of_ours_on_the_ladder_is_no_quarantine(record, monkeypatch):

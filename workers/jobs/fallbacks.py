@@ -1,4 +1,4 @@
-"""The job that climbs the ladder of fallbacks for a task whose detected recipe did not open it."""
+"""The job that climbs the ladder of fallbacks for a task whose detected recipe fell short."""
 
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from evaluations.services.tasks import versions
 from evaluations.services.tasks.config_file import ConfigFile
 from evaluations.task_types.base import Content, TaskType
 from evaluations.verdicts import QuarantineCause
+from evaluations.wording import count
 from workers.claims import Claim
 from workers.context import WorkerContext
 from workers.jobs.trials import run_references
@@ -42,7 +43,7 @@ def try_fallbacks(claim: Claim) -> None:
         name = content.recipe.fallback or "the recipe as it is detected now"
         try:
             context.snapshot(task.type.sandbox_spec(context.mirror, content))
-            reason = _why_not_open(claim, context, task.type, content)
+            reason = _why_no_better(claim, context, task.type, content)
         except RecipeError as error:
             reason = str(error)
         with claim.open(f"Result with {name}") as log:
@@ -59,15 +60,21 @@ def try_fallbacks(claim: Claim) -> None:
     claim.finish(reason=reason, metrics=TrialMetrics(works=False, warnings=[]))
 
 
-def _why_not_open(claim: Claim, context: WorkerContext, task_type: TaskType, content: Content) -> str:
+def _why_no_better(claim: Claim, context: WorkerContext, task_type: TaskType, content: Content) -> str:
     assert claim.run.validation
+    before = claim.run.validation.findings
     outcomes = run_references(claim, context, task_type, content)
+    findings = task_type.validate(content, outcomes)
+    if findings.quarantine:
+        return findings.quarantine
+    if not before.quarantine and findings.listed_misses >= before.listed_misses:
+        return f"Gold does not pass {count(findings.listed_misses, 'test')} that the dataset lists."
     stops_early = (
         content.recipe.fallback == Fallback.OWN_SCRIPT
-        and claim.run.validation.findings.quarantine_cause == QuarantineCause.NO_BEHAVIOUR_CHANGE
+        and before.quarantine_cause == QuarantineCause.NO_BEHAVIOUR_CHANGE
         and not any(baseline.tests for baseline in outcomes[ReferenceRole.BASELINE])
     )
-    return task_type.validate(content, outcomes).quarantine or (STOPS_EARLY if stops_early else "")
+    return STOPS_EARLY if stops_early else ""
 
 
 def _as_run(recipe: Recipe, context: WorkerContext) -> Recipe:

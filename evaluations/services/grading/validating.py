@@ -72,9 +72,8 @@ def conclude(validation: Validation) -> None:
     findings = _recipe_fault(broken) if broken else _findings(task, validation, runs)
     validation.stored_findings, validation.reason = findings.to_json(), findings.quarantine
     validation.gold_run = broken or _gold_to_show(findings, runs)
-    if not findings.quarantine:
-        _end(validation, Validation.State.READY)
-    elif runs and _may_fall_back(task, validation.version, findings):
+    falls_short = findings.quarantine or findings.listed_misses
+    if falls_short and runs and _may_fall_back(task, validation.version, findings):
         validation.save()
         queue.enqueue(
             task.benchmark,
@@ -85,7 +84,7 @@ def conclude(validation: Validation) -> None:
             turn=runs[0].turn,
         )
     else:
-        _end(validation, Validation.State.QUARANTINED)
+        _end(validation, Validation.State.QUARANTINED if findings.quarantine else Validation.State.READY)
 
 
 def followed(validation: Validation) -> Validation:
@@ -124,8 +123,12 @@ def _conclude_fallbacks(validation: Validation, run: Run) -> None:
     findings = Findings.from_json(validation.stored_findings)
     findings.warnings += filter(None, [run.reason])
     validation.stored_findings = findings.to_json()
-    # Where one works, its job stores the new version in this transaction, and submissions go on waiting.
-    _end(validation, Validation.State.QUARANTINED, decides=not run.metrics["works"])
+    if run.metrics["works"]:
+        # Its job stores the new version in this transaction, and submissions go on waiting.
+        validation.reason = validation.reason or run.reason
+        _end(validation, Validation.State.QUARANTINED, decides=False)
+    else:
+        _end(validation, Validation.State.QUARANTINED if findings.quarantine else Validation.State.READY)
 
 
 def _end(validation: Validation, state: Validation.State, *, decides: bool = True) -> None:
