@@ -12,6 +12,7 @@ from typing import Any
 import psycopg
 import redis
 from celery import Celery
+from kombu import pools
 
 from benchmarks.drill.batches import PATIENCE_SECONDS, POSTGRES_TRIGGER, SLOW, SMALLEST_BATCH, Ledger
 from benchmarks.drill.network import Cable, Namespace
@@ -128,6 +129,7 @@ class Team:
 
     @contextmanager
     def celery(self) -> Iterator[Celery]:
+        pools.reset()  # They outlive an app, and may hold connections to a Redis that has been killed.
         with Celery(broker=f"redis+socket://{self.redis.socket}", set_as_current=False) as app:
             yield app
 
