@@ -22,6 +22,7 @@ pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("local_sandbox")]
 
 # Nothing is installed, so the detected pytest is missing, and only the Makefile's command can work.
 CONFIG = "[repos.shop]\ninstall = []\n"
+WITH_PYTEST = f"{CONFIG}env = {{ PYTHONPATH = {json.dumps(str(Path(pytest.__file__).parents[1]))} }}\n"
 FILES = BASE | {"Makefile": "test:\n\tpython -m unittest discover\n"}
 
 
@@ -108,13 +109,28 @@ def test_a_listed_test_that_gold_fails_sends_an_open_task_up_the_ladder(shop, mo
         fail_to_pass=["tests/test_prices.py::Totals::test_discount"],
         pass_to_pass=["tests/test_prices.py::Totals::test_sum", "tests/test_mode.py::test_mode"],
     )
-    with_pytest = f"env = {{ PYTHONPATH = {json.dumps(str(Path(pytest.__file__).parents[1]))} }}\n"
-    submission = hand_in(load(record, CONFIG + with_pytest + "regression_seconds = 0\n"), RIGHT)
+    submission = hand_in(load(record, WITH_PYTEST + "regression_seconds = 0\n"), RIGHT)
     task = Task.objects.get()
     findings = task.validation.findings
     assert (task.state, task.version.content.recipe.fallback) == ("ready", fallback)
     assert (len(findings.required), findings.listed_misses) == (required, 3 - required)
     assert (submission.verdict, submission.counted) == ("resolved", True)
+
+
+def test_an_id_that_differs_in_every_run_is_no_reason_to_take_a_fallback(shop):
+    files = BASE | {"Makefile": "test:\n\tMODE=test python -m pytest\n"}
+    test = (
+        "import time\n\nimport pytest\n\n\n"
+        "@pytest.mark.parametrize('moment', [time.time_ns()])\ndef test_now(moment):\n    assert moment\n"
+    )
+    record = shop.record(
+        commit="",
+        files={"base": {path: File(text.encode()) for path, text in files.items()}},
+        test_patch=diff("tests/test_now.py", test),
+    )
+    task = validated(load(record, WITH_PYTEST))
+    assert (task.version.number, task.validation.findings.quarantine_cause) == (1, "no_behaviour_change")
+    assert task.validation.findings.warnings[-1] == f"No fallback helped: {Fallback.OWN_SCRIPT}."
 
 
 def test_a_fault_of_ours_on_the_ladder_is_no_quarantine(record, monkeypatch):

@@ -65,6 +65,10 @@ def _why_no_better(claim: Claim, context: WorkerContext, task_type: TaskType, co
     before = claim.run.validation.findings
     outcomes = run_references(claim, context, task_type, content)
     findings = task_type.validate(content, outcomes)
+    if not findings.quarantine:  # An id that differs from run to run looks like a test that gold has fixed.
+        gold = ReferenceRole.GOLD
+        outcomes[gold] += run_references(claim, context, task_type, content, only=gold)[gold]
+        findings = task_type.validate(content, outcomes)
     if findings.quarantine:
         return findings.quarantine
     if not before.quarantine and findings.listed_misses >= before.listed_misses:

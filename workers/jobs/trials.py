@@ -35,11 +35,12 @@ def try_recipe(claim: Claim) -> None:
 
 
 def run_references(
-    claim: Claim, context: WorkerContext, task_type: TaskType, content: Content
+    claim: Claim, context: WorkerContext, task_type: TaskType, content: Content, only: str = ""
 ) -> dict[str, list[Outcome]]:
-    """One run of each reference, by role, where validating makes several."""
+    """One run of each reference, or of those in `only` one role, where validating makes several."""
     outcomes: dict[str, list[Outcome]] = {ReferenceRole.BASELINE: []}
-    for reference in dict.fromkeys(replace(each, controls=False) for each in task_type.references(content)):
+    references = [each for each in task_type.references(content) if only in ("", each.role)]
+    for reference in dict.fromkeys(replace(each, controls=False) for each in references):
         tree = task_type.graded_tree(context.mirror, content, reference.tree)
         with claim.steps_as(reference.role):
             outcome = task_type.execute(context, content, tree, None)
