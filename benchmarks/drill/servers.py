@@ -12,13 +12,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.drill.network import Namespace
-from benchmarks.services import Process
+from benchmarks.services import Process, wait_until
 
 
 class Engine(Process):
     def __init__(self, folder: Path, namespace: Namespace, stack: ExitStack) -> None:
         self.address = f"unix://{folder}/docker.sock"
         self._docker = ["docker", "--host", self.address]
+        self._containerd_pid = folder / "exec-root" / "containerd" / "containerd.pid"
         places = [f"--{name}={folder / name}" for name in ("data-root", "exec-root", "pidfile")]
         apart = [f"--containerd-namespace={namespace.name}", "--bridge=none"]
         apart += ["--iptables=false", "--ip-forward=false", "--ip-masq=false"]
@@ -26,6 +27,13 @@ class Engine(Process):
         stack.callback(_unmount_below, folder)
         super().__init__(command, folder / "docker.log", [*self._docker, "version"])
         stack.callback(self._close)
+
+    def start(self) -> None:
+        """A killed engine's containerd dies with it, but looks alive to the next until it has been reaped."""
+        if self._containerd_pid.exists():
+            process = Path("/proc", self._containerd_pid.read_text().strip())
+            wait_until(lambda: not process.exists(), "containerd to end")
+        super().start()
 
     def copy_image(self, image: str) -> None:
         """From the usual engine."""
