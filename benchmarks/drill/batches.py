@@ -35,7 +35,7 @@ class Kind:
 RIGHT = Kind(FIX, "resolved")
 RIGHT_BUT_SLOW = Kind(f"{FIX}    import time\n    time.sleep(1.5)\n", "resolved")
 WRONG = Kind("    amount -= percent * 2\n", "unresolved", "missed_targets")
-BROKEN = Kind("    return (\n", "unresolved", "broke_build")
+BROKEN = Kind("    return (\n", "unresolved", "no_results")  # unittest stops before its first test.
 UNFIT = Kind(None, "not_applied")
 MIXTURE = [RIGHT, WRONG, RIGHT, BROKEN, RIGHT, WRONG, RIGHT, WRONG, UNFIT]
 
@@ -109,7 +109,9 @@ class Ledger:
             if [result[:4] for result in results] != [(kind.verdict, kind.cause, True, kind.verdict)]:
                 how = "lost" if not results else "doubled" if len(results) > 1 else "wrong"
                 amiss[how] += 1
-                print(f"  The verdict of {tool} is {how}. It should be {kind.verdict}: {results}")
+                print(
+                    f"  The verdict of {tool} is {how}. It should be {kind.verdict} {kind.cause}: {results}"
+                )
         tested = self.query(
             "SELECT count(*) FROM evaluations_run "
             "WHERE kind = 'grade' AND sandbox = 'docker' AND cached_from_id IS NULL"
