@@ -9,8 +9,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks.scale.data import fill  # It sets Django up.
-from benchmarks.scale.measuring import Cost, measured
+from benchmarks.scale.measuring import Cost, measured  # It sets Django up.
 
 # isort: split
 
@@ -21,6 +20,7 @@ from evaluations.records import Prediction
 from evaluations.services.grading import submitting
 from evaluations.services.people.tools import tool_named
 from evaluations.services.queueing import queue
+from tests.support.large_benchmark import fill
 from tests.support.shop import RIGHT, hand_in, make_shop
 from workers.claims import Claim
 from workers.jobs import registry

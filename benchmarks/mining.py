@@ -7,7 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.library import TESTS, Library
+from benchmarks.library import FAULTY, SOUND, TESTS, Library
+from benchmarks.library import SOURCE as LIBRARY_SOURCE
 from evaluations.task_types.repository.base import REPEATS
 from tests.support.shop import command_line, git
 
@@ -28,6 +29,8 @@ MESSAGE = (
 def with_history(library: Library, folder: Path, fixes: int) -> Library:
     """A copy with so many planted faults, and for each a commit that mends it and adds its test."""
     git(folder.parent, "clone", "-q", "--no-tags", library.folder, folder)
+    planted = folder / LIBRARY_SOURCE  # The library's own fault would fail some tests in every commit.
+    planted.write_text(planted.read_text().replace(FAULTY, SOUND))
     numbers = range(1, fixes + 1)
     for mended in (0, *numbers):
         functions = (FUNCTION.format(number=n, sign="<=" if n <= mended else "<") for n in numbers)
