@@ -22,17 +22,23 @@ FROM_THE_FUTURE = (
 each_release = pytest.mark.parametrize("release", STORED, ids=lambda path: path.name)
 
 
+def assert_holds(new, old, where):
+    """A board may gain fields, and its intervals' last digits depend on the platform."""
+    if isinstance(old, dict):
+        for name, value in old.items():
+            assert_holds(new[name], value, f"{where} {name}")
+    else:
+        assert new == pytest.approx(old), where
+
+
 def assert_shows_the_same(goldrun, release):
     then = json.loads(gzip.decompress((release / "shown.json.gz").read_bytes()))
     now = json.loads(in_own_process(goldrun, "show"))
     for url, rows in then.pop("boards").items():
         assert len(now["boards"][url]) == len(rows), url
         for old, new in zip(rows, now["boards"][url], strict=True):
-            # A board may gain fields, and its intervals' last digits depend on the platform.
-            columns = old.pop("columns")
-            assert {name: new["columns"][name] for name in columns} == pytest.approx(columns), url
-            assert new["sources"] == old.pop("sources"), url
-            assert {name: new[name] for name in old} == pytest.approx(old), url
+            assert new["sources"] == old["sources"], url
+            assert_holds(new, old, url)
     for subject, values in then.items():
         assert any(values.values())
         assert now[subject] == values, subject
