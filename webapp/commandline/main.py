@@ -1,5 +1,7 @@
 """The `goldrun` command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -65,6 +67,7 @@ Django's own commands work too, such as changepassword."""
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting garbage on the way out would take a quarter of a short command.
     try:
         try:
             _dispatch()
@@ -132,6 +135,7 @@ def _run_django_command(name: str, arguments: list[str]) -> None:
         if full_disk_sentence(error, configured().home):
             raise
         _refuse(f"Cannot use {error.filename}: {error.strerror}. Check GOLDRUN_HOME.")
+    gc.freeze()  # What is loaded by now stays, so no collection needs to look through it.
     known = {command.replace("_", "-"): command for command in get_commands()}
     if not (command := known.get(name.replace("_", "-"))):
         close = get_close_matches(name, known, 1)

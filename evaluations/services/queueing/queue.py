@@ -97,7 +97,8 @@ def claim(run_id: int, worker: str) -> Run | None:
     claimed = Run.objects.select_related(
         "benchmark", "version__task", "version__store", "submission", "validation"
     )
-    return claimed.filter(pk=run_id, lease=lease).first() if taken else None
+    # Not `first`, since Django takes as long to order a row of six tables as to read it.
+    return next(iter(claimed.filter(pk=run_id, lease=lease)), None) if taken else None
 
 
 def held(leases: Collection[str]) -> QuerySet[Run]:
