@@ -56,7 +56,8 @@ def test_an_archived_benchmark_can_be_read_but_takes_no_work(
     assert "shop is archived" in api.post(f"/api/tasks/{task.pk}/workspaces").json()["detail"]
     assert "shop is archived" in admin_client.post("/queue/?show=failed", {"all": ""}, follow=True).text
     predictions = write_predictions(tmp_path / "p.jsonl", ("shop-1", "B", RIGHT))
-    for command in (["grade", predictions], ["validate"], ["import", shop.write_dataset(tmp_path)[0]]):
+    dataset = shop.write_dataset(tmp_path)[0]
+    for command in (["grade", predictions], ["validate"], ["import", dataset], ["audit", "--probe"]):
         with pytest.raises(CommandError, match="shop is archived"):
             call_command(*command, "--benchmark", "shop")
     mining.queue_due_mining()

@@ -70,7 +70,7 @@ class Command(GoldrunCommand):
     def _audit_benchmark(
         self, slug: str | None, wanted: dict[str, str], probe: bool, mutants: int | None
     ) -> None:
-        benchmark = find_benchmark(slug)
+        benchmark = find_benchmark(slug, to_change=probe)
         considered = benchmark.tasks.all() if "key" in wanted else benchmark.tasks.accepted()
         if not (tasks := list(considered.filter(**wanted))):
             raise InputError(
