@@ -8,6 +8,7 @@ from evaluations.services.storage import logs
 from evaluations.services.tasks.importing import import_records
 from evaluations.trees.files import File
 from tests.support.shop import BASE, FIX, RIGHT, diff, hand_in, prices_with
+from workers.context import WorkerContext
 
 pytestmark = [pytest.mark.usefixtures("db", "local_sandbox"), pytest.mark.any_database]
 
@@ -91,6 +92,23 @@ def test_a_patch_gets_its_own_dependencies_and_nobody_else_does(shop, index):
     assert hand_in(task, RIGHT + declaring("nothing"), "D").flags == [
         "What the patch declares failed to install: nothing."
     ]
+
+
+def test_the_check_without_golds_manifests_keeps_the_sandboxs_other_settings(shop, monkeypatch):
+    asked, snapshot = [], WorkerContext.snapshot
+    monkeypatch.setattr(
+        WorkerContext, "snapshot", lambda self, spec: asked.append(spec) or snapshot(self, spec)
+    )
+    base = {path: File(text.encode()) for path, text in (BASE | {"requirements.txt": "# Needs\n"}).items()}
+    record = shop.record(commit="", files={"base": base}, gold_patch=RIGHT + declaring("rates"))
+    config = shop.config.replace("[]", '["true -r requirements.txt"]').replace(
+        '"python3', '": su nobody; python3'
+    )
+    (task,) = import_records("shop", [record], config_text=config)
+    assert hand_in(task, RIGHT).flags == []
+    assert {spec.tree for spec in asked} == {task.version.base_tree, task.version.content.trees["snapshot"]}
+    assert task.version.base_tree != task.version.content.trees["snapshot"]
+    assert all(spec.switch_users for spec in asked)
 
 
 def test_a_recipe_can_forbid_it(shop, index):

@@ -297,8 +297,9 @@ class RepositoryType(TaskType):
         def passes(found: Outcome) -> bool:
             return self.judge(content, findings, found).verdict == Verdict.RESOLVED
 
-        def passes_on(spec: SandboxSpec) -> bool:
-            return passes(self._run_as_declared(bench, content, spec, tree, findings))
+        def passes_on(installed_from: str) -> bool:
+            other = replace(spec, tree=installed_from)
+            return passes(self._run_as_declared(bench, content, other, tree, findings))
 
         if not passes(outcome):
             return outcome

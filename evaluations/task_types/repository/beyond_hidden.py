@@ -20,9 +20,12 @@ def check(
     spec: SandboxSpec,
     tree: str,
     outcome: Outcome,
-    passes_on: Callable[[SandboxSpec], bool],
+    passes_on: Callable[[str], bool],
 ) -> Outcome:
-    """The outcome with what the checks found. One from the cache has that already."""
+    """The outcome with what the checks found. One from the cache has that already.
+
+    `passes_on` says whether the patch passes on a snapshot that is installed from another tree.
+    """
     if concerns.BORROWED in outcome.data:
         return outcome
     found: dict[str, object] = {

@@ -43,7 +43,7 @@ def borrowed_from_gold(
     content: Content,
     tree: str,
     outcome: Outcome,
-    passes_on: Callable[[SandboxSpec], bool],
+    passes_on: Callable[[str], bool],
 ) -> list[str]:
     """What only gold declares, if the tests fail on a snapshot installed without gold's manifests."""
     differences = Differences(bench.mirror, content, tree)
@@ -56,7 +56,7 @@ def borrowed_from_gold(
     if names:
         try:
             with bench.steps_as(StepRole.OWN_INSTALL):
-                if passes_on(SandboxSpec(content.recipe, content.base_tree)):
+                if passes_on(content.base_tree):
                     return []
         except RecipeError:  # The recipe needs gold's manifests, so nothing clears the patch.
             pass
