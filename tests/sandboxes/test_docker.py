@@ -35,6 +35,16 @@ def test_grading_has_no_network_no_capabilities_and_no_mounts(docker_rig):
     rig.says(rig.start(replace(spec, switch_users=True)), switch)
 
 
+def test_tests_reach_their_own_server_by_either_name(docker_rig):
+    rig = docker_rig
+    sandbox = rig.start(rig.spec(FILES))
+    script = (
+        "import socket; port = (server := socket.create_server(('127.0.0.1', 0))).getsockname()[1]; "
+        "[socket.create_connection((name, port), 5) for name in ('localhost', socket.gethostname())]"
+    )
+    assert rig.run(sandbox, f'python -c "{script}"')[0].code == 0
+
+
 def test_a_command_that_kills_its_neighbours_is_still_a_plain_failure(docker_rig):
     rig = docker_rig
     sandbox = rig.start(rig.spec(FILES))

@@ -50,6 +50,8 @@ CA_PATH = "/tmp/goldrun-ca.pem"
 DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 MAX_COMMANDS_AHEAD = 4
 USER_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"]
+# What the engine writes for a container whose network it sets up.
+HOSTS_FILE = f"127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n127.0.0.1\t{HOSTNAME}\n"
 
 # The first process reaps orphans, and ends the container when the worker dies and its stdin closes.
 FIRST_PROCESS = (
@@ -137,6 +139,8 @@ class DockerBackend(Backend):
         names = [name, *(f"{name}-{number}" for number in range(len(services)))]
         labels = {**self._labels, "goldrun.process": "kept" if keep else self.owner.process}
         lifelines: list[Stream] = []
+        # The engine spends half of a start on the network, even on "none". Loopback is there without that.
+        loopback_only = not (spec.network or spec.live or services or building)
 
         def discard() -> None:
             if not keep:
@@ -145,7 +149,7 @@ class DockerBackend(Backend):
         self._remover.catch_up()
         try:
             with engine_call("start a container"):
-                container_id = self._create(name, reference, spec, labels, services)
+                container_id = self._create(name, reference, spec, labels, services, loopback_only)
                 if not keep:
                     attached = self._api.attach_socket(container_id, {"stdin": 1, "stream": 1})
                     lifelines.append(Stream(attached))
@@ -153,6 +157,8 @@ class DockerBackend(Backend):
                 sandbox = DockerSandbox(self._api, container_id, spec, self.spares.later, discard)
                 commands = sum(len(suite.build) + 1 for suite in recipe.suites) + bool(recipe.server)
                 sandbox.open(0 if building else min(max(commands, 1), MAX_COMMANDS_AHEAD))
+                if loopback_only:
+                    sandbox.write_file("/etc/hosts", HOSTS_FILE.encode())
                 if spec.network:
                     sandbox.env = public_variables() | {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
                     if bundle := ca_bundle():
@@ -167,7 +173,13 @@ class DockerBackend(Backend):
         return sandbox
 
     def _create(
-        self, name: str, reference: str, spec: SandboxSpec, labels: dict[str, str], services: list[Service]
+        self,
+        name: str,
+        reference: str,
+        spec: SandboxSpec,
+        labels: dict[str, str],
+        services: list[Service],
+        loopback_only: bool,
     ) -> str:
         recipe = spec.recipe
         network = install_network() if spec.network else "none"
@@ -191,6 +203,7 @@ class DockerBackend(Backend):
             ["-c", FIRST_PROCESS],
             entrypoint=["sh"],
             hostname=HOSTNAME,
+            network_disabled=loopback_only,
             user="0" if recipe.folder else None,
             stdin_open=True,
             detach=labels["goldrun.process"] == "kept",
