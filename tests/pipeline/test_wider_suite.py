@@ -1,5 +1,6 @@
 """A patch that passes the hidden tests then runs the repository's other tests."""
 
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from evaluations.digests import digest_of
 from evaluations.models import Submission, Task, Version
 from evaluations.recipes.recipe import Recipe
 from evaluations.services.tasks import importing
-from evaluations.task_types.repository.regressions import coverage
+from evaluations.task_types.repository.regressions import checking, coverage
 from evaluations.trees.files import File
 from evaluations.verdicts import Judgement, Outcome, Verdict
 from tests.support.shop import BASE, RIGHT, WRONG, diff, hand_in, work_off
@@ -32,6 +33,14 @@ DOLLARS = diff("shop/labels.py", BASE["shop/labels.py"].replace("EUR", "USD"))
 def load(shop, others=OTHERS, config="", **changes):
     files = {path: File(text.encode()) for path, text in (BASE | others).items()}
     return shop.load(shop.record(commit="", files={"base": files}, **changes), config=config)[0]
+
+
+def load_with_command(shop, others, command):
+    files = {path: File(text.encode()) for path, text in (BASE | others).items()}
+    config = shop.config.replace("python3 -m unittest -v {test_modules}", command)
+    return importing.import_records(
+        "shop", [shop.record(commit="", files={"base": files})], config_text=config
+    )[0]
 
 
 def roles(submission):
@@ -93,6 +102,28 @@ def test_past_the_budget_the_nearest_files_run(shop):
     submission = hand_in(load(shop, OTHERS | slow, "regression_seconds = 4\n"), RIGHT + DOLLARS)
     assert submission.verdict == "unresolved"
     assert submission.run.reason.endswith("1 of 2 other test files was run.")
+
+
+def test_a_file_that_gold_cannot_load_leaves_the_others_in_one_run(shop):
+    others = OTHERS | {f"tests/test_{name}.py": case("pass") for name in "abc"}
+    others["tests/test_typing.py"] = "raise TypeError\n" + case("pass")
+    pytest_command = (
+        f"{sys.executable} -m pytest --disable-plugin-autoload --junitxml={{report}} {{test_files}}"
+    )
+    task = load_with_command(shop, others, pytest_command)
+    right = hand_in(task, RIGHT)
+    assert roles(right) == ["gold_control", "gold_control", "wider_suite"]
+    assert right.run.reason.endswith("4 of 5 other test files were run too, with 4 more tests passing.")
+    assert hand_in(task, RIGHT + DOLLARS, "B").cause == "broke_tests"
+
+
+def test_a_test_that_every_batch_runs_is_counted_once(shop, monkeypatch):
+    monkeypatch.setattr(checking, "MAX_COMMAND_CHARS", 0)
+    others = OTHERS | {f"tests/test_{name}.py": case("pass") for name in "ab"}
+    task = load_with_command(shop, others, "python3 -m unittest -v {test_modules} tests.test_a")
+    right = hand_in(task, RIGHT)
+    assert roles(right).count("wider_suite") == 2
+    assert right.run.reason.endswith("All 3 other test files were run too, with 3 more tests passing.")
 
 
 def test_zero_seconds_runs_no_other_test_and_says_so(shop):

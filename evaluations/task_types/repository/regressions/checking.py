@@ -4,12 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 
 from evaluations.digests import digest_of
 from evaluations.errors import PlatformError
 from evaluations.judging import FAILURES
+from evaluations.recipes.commands import module_name
 from evaluations.recipes.project import Project
 from evaluations.recipes.recipe import Suite
 from evaluations.run_kinds import StepRole
@@ -38,6 +39,7 @@ class _Known:
     failures: int
     clean_exit: bool
     seconds: float
+    not_loaded: list[str] = field(default_factory=list)  # The files that failed as a whole.
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ def _passed(outcome: Outcome) -> set[str]:
 
 def _failed(outcome: Outcome) -> set[str]:
     return {test for test, status in outcome.tests.items() if status in FAILURES}
+
+
+def _not_loaded(suite: Suite, outcome: Outcome) -> list[str]:
+    failed = _failed(outcome)
+    return [choosing.in_tree(suite, path) for path in suite.test_files if {path, module_name(path)} & failed]
 
 
 class WiderRun:
@@ -98,8 +105,11 @@ class WiderRun:
             self.result.all_files += len(paths)
             self.result.fixed_command |= whole is None
             budget = (self.recipe.regression_seconds or 0) / len(suites)
+            counted: set[str] = set()  # A command may name a file of its own, which every batch then runs.
             for batch in self._batches(suite, paths, budget) if whole else ():
-                self.result.tests += len(_passed(self._check(batch)).intersection(batch.known.passed))
+                passed = _passed(self._check(batch)).intersection(batch.known.passed)
+                self.result.tests += len(passed - counted)
+                counted |= passed
                 self.result.files += len(batch.paths)
                 if self.result.broken or self.result.limit:
                     return self.result
@@ -120,9 +130,15 @@ class WiderRun:
             known = self._known(pointed, seconds) if pointed else _Known([], 0, False, 0)
             return _Batch(pointed or suite, chosen, known)
 
-        if sum(map(len, paths)) <= MAX_COMMAND_CHARS and (whole := measured(paths, budget)).known.passed:
-            yield whole
-            return
+        if sum(map(len, paths)) <= MAX_COMMAND_CHARS:
+            whole = measured(paths, budget)
+            loading = [path for path in paths if path not in whole.known.not_loaded]
+            # Unless it is told otherwise, pytest runs nothing when one file does not load.
+            if not whole.known.passed and 0 < len(loading) < len(paths):
+                whole = measured(loading, budget)
+            if whole.known.passed:
+                yield whole
+                return
         ranked = choosing.nearest_first(paths, self.changed, self.project) if len(paths) > 1 else []
         waiting, size = deque[list[str]](), 1
         while ranked:
@@ -148,6 +164,7 @@ class WiderRun:
         gold = self._run(StepRole.GOLD_CONTROL, self.gold, suite, seconds)
         passed = [] if gold.limit else sorted(_passed(gold))
         known = _Known(passed, len(_failed(gold)), not any(gold.exit_codes.values()), gold.seconds)
+        known.not_loaded = _not_loaded(suite, gold)
         self.bench.remember(digest_of(asdict(suite)), asdict(known))
         return known
 
