@@ -13,7 +13,7 @@ from tests.support.shop import diff, git
 RELEASE = "marshmallow==3.26.1"
 INSTALL = "pip install -e . pytest==8.3.5 simplejson tzdata"
 SOURCE = "src/marshmallow/validate.py"
-TESTS = ["tests/test_validate.py", "tests/test_fields.py"]  # About a second's worth.
+TESTS = ["tests/test_validate.py", "tests/test_fields.py"]  # Up to a second's worth.
 TARGET = "tests/test_validate.py::test_length_takes_its_maximum"
 
 SOUND, FAULTY = "length > self.max:", "length >= self.max:"
