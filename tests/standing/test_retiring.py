@@ -36,7 +36,7 @@ def test_scores_leave_a_retired_task_out_and_releases_do_not(duel):
     assert leaderboards.unscored_note(benchmark, "agent") == "Not scored: 1 task retired."
     assert scores(benchmark, release) == before == [(10, 12, False), (2, 12, False)]
     assert list(duel[1].history.values_list("action", "reason")) == [("retire", "Its test is unfair.")]
-    assert list(duel[1].submissions.values_list("verdict", "counted")) == [
+    assert sorted(duel[1].submissions.values_list("verdict", "counted")) == [
         ("resolved", False),
         ("unresolved", False),
     ]
