@@ -1,4 +1,3 @@
-import os
 import pkgutil
 from pathlib import Path
 
@@ -15,8 +14,3 @@ pytest_plugins = [
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than there are processors, since many tests wait for a container, a browser or a deadline."""
-    return (os.cpu_count() or 1) + 1
