@@ -163,8 +163,8 @@ class WiderRun:
             return _Known(**stored)
         gold = self._run(StepRole.GOLD_CONTROL, self.gold, suite, seconds)
         passed = [] if gold.limit else sorted(_passed(gold))
-        known = _Known(passed, len(_failed(gold)), not any(gold.exit_codes.values()), gold.seconds)
-        known.not_loaded = _not_loaded(suite, gold)
+        clean_exit = not any(gold.exit_codes.values())
+        known = _Known(passed, len(_failed(gold)), clean_exit, gold.seconds, _not_loaded(suite, gold))
         self.bench.remember(digest_of(asdict(suite)), asdict(known))
         return known
 
